@@ -33,7 +33,7 @@ var runtimeBugs = map[check.Promise]bug{
 	// It keeps quiet about a rejected message.
 	check.AllAnnounced: {"consume/engine/deadletter.go", "if rules.Announces &&", "if rules.Announces && outcome.Status != wire.Invalid &&"},
 	// It never reads a verdict.
-	check.NoneRunsAfterNotice: {"consume/engine/announce.go", "if err != nil || !e.rulesFor(record).Announces {", "if true {"},
+	check.NoneRunsAfterNotice: {"consume/engine/announce.go", "&past.found.Verdict))", "new(policy.Verdict)))"},
 	// It records a dead job as done.
 	check.TrueStatus: {"consume/engine/job.go", "jobs.Item{State: jobs.Dead,", "jobs.Item{State: jobs.Done,"},
 }

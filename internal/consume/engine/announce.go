@@ -1,10 +1,10 @@
 package engine
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/venturequeue/venturequeue/internal/contract/body"
 	"github.com/venturequeue/venturequeue/internal/contract/delivery"
@@ -27,19 +27,24 @@ func (e *Engine) verdictKey(record *Record) string {
 	return verdictPrefix + e.QueueName(record) + "/" + record.ID
 }
 
-// readPast reads a redelivered record's history, and its verdict if it can have one.
-func (e *Engine) readPast(ctx context.Context, record *Record) error {
-	var item historyItem
-	err := readItem(ctx, e, e.historyKey(record), &item)
-	record.past.found, record.past.lastError = item.History, item.Error
-	if err != nil || !e.rulesFor(record).Announces {
-		return err
+// readVerdict waits for a slow table, since the message cannot run without the answer.
+// It does not wait again for one that was silent a moment ago, so that first deliveries keep their time.
+func (e *Engine) readVerdict(record *Record, host Host) {
+	past := &record.past
+	if past.verdictKnown {
+		return
 	}
-	return readItem(ctx, e, e.verdictKey(record), &record.past.found.Verdict)
+	err := e.awaitTable(host, time.Now().Add(-silenceKept), readItem(e, e.verdictKey(record), &past.found.Verdict))
+	e.table.warn(e.config.Logger, err)
+	past.verdictKnown, past.tableFailed = err == nil, err != nil
 }
 
 func (e *Engine) mayHaveVerdict(record *Record) bool {
-	return record.Redelivered() && !record.past.known && e.rulesFor(record).Announces
+	return record.Redelivered() && !record.past.verdictKnown && e.rulesFor(record).Announces
+}
+
+func (e *Engine) writeVerdict(record *Record, verdict policy.Verdict) tableCall {
+	return writeItem(e, e.verdictKey(record), verdict, e.itemsKept())
 }
 
 // announce records the verdict, and then sends the hook's message. With mustLeave it sends that in any case.
@@ -48,14 +53,14 @@ func (e *Engine) announce(outcome *Outcome, mustLeave bool, host Host) error {
 	if record.past.found.Verdict.Announced {
 		return nil
 	}
-	var unrecorded error
 	if record.past.found.Verdict.Cause == "" {
-		verdict := policy.Verdict{Cause: outcome.GiveUp, Reason: fitReason(outcome.Reason, reasonBytes)}
-		record.past.found.Verdict = verdict
-		unrecorded = writeAbout(e, record, e.verdictKey(record), verdict, host)
-	}
-	if unrecorded != nil && !mustLeave {
-		return fmt.Errorf("record that it is given up: %w", unrecorded)
+		record.past.found.Verdict = policy.Verdict{Cause: outcome.GiveUp, Reason: fitReason(outcome.Reason, reasonBytes)}
+		write := e.writeVerdict(record, record.past.found.Verdict)
+		if mustLeave {
+			e.writeAbout(record, write, host)
+		} else if err := e.awaitTable(host, time.Now(), write); err != nil {
+			return fmt.Errorf("record that it is given up: %w", err)
+		}
 	}
 	if err := e.sendNotice(outcome, host); err != nil {
 		return fmt.Errorf("tell queue %q: %w", e.config.Consumer.OnDeadLetter, err)
@@ -67,7 +72,7 @@ func (e *Engine) announce(outcome *Outcome, mustLeave bool, host Host) error {
 func (e *Engine) noteAnnounced(record *Record, host Host) {
 	if verdict := record.past.found.Verdict; !verdict.Announced {
 		verdict.Announced = true
-		_ = writeAbout(e, record, e.verdictKey(record), verdict, host)
+		e.writeAbout(record, e.writeVerdict(record, verdict), host)
 	}
 }
 

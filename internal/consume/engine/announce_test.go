@@ -3,8 +3,10 @@ package engine_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/venturequeue/venturequeue/internal/consume/engine"
@@ -178,4 +180,36 @@ func TestTheHookIsToldOfWhatIsGivenUpWithoutBeingRun(t *testing.T) {
 			t.Errorf("%s: the hook got %+v", cause, *heard)
 		}
 	}
+}
+
+// A count gets a second. Were a verdict to get no more, no redelivered message would ever run or leave.
+func TestAQueueWithAHookKeepsMovingWhileItsTableIsSlow(t *testing.T) {
+	for _, tc := range []struct{ timeout, call time.Duration }{{time.Minute, 1500 * time.Millisecond}, {2 * time.Second, 500 * time.Millisecond}} {
+		synctest.Test(t, func(t *testing.T) {
+			r, heard := newRigWithHook()
+			r.fault = slowTable(tc.call, 10)
+			for receives := 2; receives <= 4; receives++ {
+				var calls journal
+				rejected := fmt.Sprint("rejected", receives)
+				h := handler(runtime.Options{}, failOn(rejected, runtime.Permanent(errBoom), &calls))
+				result := r.processWithin(t, tc.timeout, h, received(receives, time.Minute, standard("m", rejected))...)
+				wantEqual(t, "runs", len(calls.entries), 2)
+				wantEqual(t, "whether the healthy message stays", slices.Contains(result.Failed, "m"), false)
+			}
+			if tc.timeout == time.Minute {
+				wantEqual(t, "announcements", len(*heard), 3)
+			}
+		})
+	}
+}
+
+func TestFirstDeliveriesKeepTheirTimeWhileNoVerdictCanBeRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, _ := newRigWithHook()
+		r.fault = slowTable(time.Hour, 1)
+		records := append(received(2, time.Minute, standard(numbered(100)...)), standard("first")...)
+		var calls journal
+		r.processWithin(t, 30*time.Second, handler(runtime.Options{}, failOn("", nil, &calls)), records...)
+		wantList(t, "runs", calls.entries, "first")
+	})
 }

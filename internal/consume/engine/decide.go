@@ -39,6 +39,7 @@ func (e *Engine) messageWithHistory(record *Record) policy.Message {
 	if record.past.known {
 		message.History = record.past.found
 	}
+	message.History.Verdict = record.past.found.Verdict
 	message.Uncounted = !record.past.known
 	return message
 }
@@ -103,7 +104,7 @@ func (e *Engine) conclude(outcome *Outcome, followed bool, host Host) {
 		e.recordStay(outcome, host)
 	}
 	if outcome.changesHistory() {
-		_ = e.writeHistory(outcome.Record, outcome.History, host)
+		e.writeHistory(outcome.Record, outcome.History, host)
 	}
 }
 

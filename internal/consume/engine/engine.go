@@ -112,7 +112,7 @@ type Engine struct {
 	hidden       lookup[int]
 	table        tableHealth
 	tableCalls   *semaphore.Weighted
-	jobCalls     *semaphore.Weighted
+	neededCalls  *semaphore.Weighted
 	snoozeWarned sync.Once
 
 	// A bulk handler's failed messages all have one roll, so that they return as a batch.
@@ -141,7 +141,7 @@ func New(handler *Handler, config Config) (*Engine, error) {
 	if spec.TracerProvider != nil {
 		spec.Run = withSpan(spec.Run)
 	}
-	engine := &Engine{spec: spec, config: config, tableCalls: semaphore.NewWeighted(callsAtOnce), jobCalls: semaphore.NewWeighted(jobCallsAtOnce)}
+	engine := &Engine{spec: spec, config: config, tableCalls: semaphore.NewWeighted(callsAtOnce), neededCalls: semaphore.NewWeighted(neededCallsAtOnce)}
 	if spec.Bulk != nil {
 		engine.bulkRoll = config.Roll()
 	}

@@ -28,6 +28,8 @@ type recollection struct {
 	lastError string
 	// known says that found is good, and tableFailed that a call for this delivery failed.
 	known, tableFailed bool
+	// verdictKnown says that found.Verdict is good, whatever became of the rest.
+	verdictKnown bool
 	// mark was written, or may have been, before the handler started.
 	mark policy.History
 	// alone says that no other message may run beside it.
@@ -37,7 +39,9 @@ type recollection struct {
 }
 
 // Assume gives the record a history in place of the table's.
-func (r *Record) Assume(history policy.History) { r.past.found, r.past.known = history, true }
+func (r *Record) Assume(history policy.History) {
+	r.past.found, r.past.known, r.past.verdictKnown = history, true, true
+}
 
 // RunsAlone reports whether the record waits for every other handler to end. It is for its lane's goroutine.
 func (r *Record) RunsAlone() bool { return r.past.alone }
@@ -46,7 +50,7 @@ func (e *Engine) historyKey(record *Record) string {
 	return historyPrefix + e.QueueName(record) + "/" + record.ID
 }
 
-// readOnArrival reads the history of a record that may have a verdict, or may be crashing its consumer.
+// readOnArrival reads a redelivered record's verdict, and its history if it may be crashing its consumer.
 // It returns the mark to write before the handler starts, which is Open only if one is needed.
 func (r *Runner) readOnArrival(record *Record, host Host) policy.History {
 	if !record.Redelivered() || host.Startable(record).Err() != nil {
@@ -54,13 +58,13 @@ func (r *Runner) readOnArrival(record *Record, host Host) policy.History {
 	}
 	e := r.engine
 	rules := e.rulesFor(record)
-	looksForCrashes := rules.MayBeCrashing(e.messageOf(record)) && r.gathering.RedeliveredRows() <= policy.MarkedRows
-	if looksForCrashes || rules.Announces {
-		e.readHistory(record, host)
+	if rules.Announces {
+		e.readVerdict(record, host)
 	}
-	if !looksForCrashes {
+	if !rules.MayBeCrashing(e.messageOf(record)) || r.gathering.RedeliveredRows() > policy.MarkedRows {
 		return policy.History{}
 	}
+	e.readHistory(record, host)
 	return rules.Mark(e.messageWithHistory(record), record.past.hiddenFor)
 }
 
@@ -74,7 +78,9 @@ func (e *Engine) readHistory(record *Record, host Host) {
 	defer cancel()
 	err := e.table.check(ctx)
 	if err == nil && record.Redelivered() {
-		err = e.readPast(ctx, record)
+		item := historyItem{History: past.found} // keeps the verdict, which is an item of its own
+		err = e.callTable(ctx, readItem(e, e.historyKey(record), &item))
+		past.found, past.lastError = item.History, item.Error
 	}
 	past.known, past.tableFailed = err == nil, err != nil
 }
@@ -93,7 +99,7 @@ func (e *Engine) writeMark(record *Record, mark policy.History, host Host) {
 	}
 	mark.WaitFrom = since(record.FirstReceivedAt, e.config.Now()) // it may have waited for its place
 	record.past.mark = mark
-	_ = e.writeHistory(record, mark, host)
+	e.writeHistory(record, mark, host)
 }
 
 // changesHistory reports whether a delivery has something to write down. A first mark is left
@@ -106,18 +112,18 @@ func (o *Outcome) changesHistory() bool {
 	return past.known && past.found.Verdict.Cause == "" && !o.Done() && (o.Ending.OwnFailure() || past.mark.Open)
 }
 
-func (e *Engine) writeHistory(record *Record, history policy.History, host Host) error {
-	return writeAbout(e, record, e.historyKey(record), historyItem{history, record.past.lastError}, host)
+func (e *Engine) writeHistory(record *Record, history policy.History, host Host) {
+	e.writeAbout(record, writeItem(e, e.historyKey(record), historyItem{history, record.past.lastError}, e.itemsKept()), host)
 }
 
-// writeAbout keeps an item for as long as its message can live, and notes an error for the delivery's outcome.
-func writeAbout[Item any](e *Engine, record *Record, key string, item Item, host Host) error {
-	const margin = 24 * time.Hour
+// itemsKept is longer than a message can live.
+func (e *Engine) itemsKept() time.Duration { return e.config.Consumer.QueueRetention + 24*time.Hour }
+
+// writeAbout makes a write that the record can do without, and notes an error for the delivery's outcome.
+func (e *Engine) writeAbout(record *Record, write tableCall, host Host) {
 	ctx, cancel := host.SideContext()
 	defer cancel()
-	err := writeItem(ctx, e, key, item, e.config.Consumer.QueueRetention+margin)
-	if err != nil {
+	if err := e.callTable(ctx, write); err != nil {
 		record.past.tableFailed = true
 	}
-	return err
 }

@@ -18,12 +18,6 @@ import (
 // A tracked queue writes down where each job is. Unlike a history that is not best effort: a handler
 // does not start, and a message does not leave its queue, until the table has it.
 
-const (
-	// jobCallsAtOnce leaves most of the AWS client's connections to the handlers.
-	jobCallsAtOnce = 64
-	jobCallTimeout = 5 * time.Second
-)
-
 // jobTry is what one delivery knows of its job.
 type jobTry struct {
 	// progress is nil unless this delivery has recorded the job as running.
@@ -41,7 +35,7 @@ func (e *Engine) startJob(record *Record, host Host) *Outcome {
 	running := jobs.Item{State: jobs.Running, Message: record.ID}
 	var found jobs.Item
 	written := false
-	err := e.callJobs(host, func(ctx context.Context) (err error) {
+	err := e.awaitTable(host, time.Now(), func(ctx context.Context) (err error) {
 		if err := host.Startable(record).Err(); err != nil { // it may have waited for its turn
 			return err
 		}
@@ -164,7 +158,7 @@ func (e *Engine) recordDead(outcome *Outcome, host Host) error {
 func (e *Engine) endJob(record *Record, end jobs.Item, host Host) error {
 	id := jobID(record)
 	end = e.endTry(record, end)
-	return e.callJobs(host, func(ctx context.Context) (err error) {
+	return e.awaitTable(host, time.Now(), func(ctx context.Context) (err error) {
 		written := false
 		if !record.job.doneBefore {
 			written, err = e.config.Jobs.Write(ctx, id, end)
@@ -194,36 +188,13 @@ func (e *Engine) recordStay(outcome *Outcome, host Host) {
 	if outcome.Ending == policy.Busy { // its twin is running, and will say how that ends
 		return
 	}
-	err := e.callJobs(host, func(ctx context.Context) error {
+	err := e.awaitTable(host, time.Now(), func(ctx context.Context) error {
 		_, err := e.config.Jobs.Write(ctx, jobID(record), stay)
 		return err
 	})
 	if err != nil {
 		record.past.tableFailed = true
 	}
-}
-
-// callJobs starts a call's time once it has its turn, since thousands of a bulk call's rows end at once.
-func (e *Engine) callJobs(host Host, call func(context.Context) error) error {
-	queued := time.Now()
-	_ = e.jobCalls.Acquire(context.Background(), 1) // each holder has a deadline
-	defer e.jobCalls.Release(1)
-	side, cancelSide := host.SideContext()
-	defer cancelSide()
-	timeout := jobCallTimeout
-	if deadline, bounded := side.Deadline(); bounded { // or a silent table would pass for a lack of time
-		timeout = min(timeout, time.Until(deadline)*3/4)
-	}
-	if e.table.silentSince(queued, timeout) {
-		return errSilent
-	}
-	ctx, cancel := context.WithTimeout(side, timeout)
-	defer cancel()
-	err := call(ctx)
-	if err != nil && ctx.Err() != nil && side.Err() == nil {
-		e.table.noteSilence(timeout)
-	}
-	return err
 }
 
 func jobOutage(what string, err error) error {

@@ -23,6 +23,10 @@ type Table interface {
 const (
 	// tableCallTimeout is short, since a message is waiting and can do without the answer.
 	tableCallTimeout = time.Second
+	// neededCallTimeout is for an answer that a message cannot do without.
+	neededCallTimeout = 5 * time.Second
+	// neededCallsAtOnce leaves most of the AWS client's connections to the handlers.
+	neededCallsAtOnce = 64
 	// silenceKept spares the messages that follow the wait for a table that does not answer.
 	silenceKept    = 10 * time.Second
 	warningsApart  = time.Minute
@@ -36,9 +40,15 @@ var (
 	errSilent = errors.New("the table did not answer a moment ago")
 )
 
+// tableCall is made by callTable, or by awaitTable where a message cannot do without it.
+type tableCall func(context.Context) error
+
 // readItem leaves item as it is if the key has no value.
-func readItem[Item any](ctx context.Context, e *Engine, key string, item *Item) error {
-	return e.callTable(ctx, func(ctx context.Context) error {
+func readItem[Item any](e *Engine, key string, item *Item) tableCall {
+	return func(ctx context.Context) error {
+		if e.config.Table == nil {
+			return ErrNoTable
+		}
 		value, err := e.config.Table.Get(ctx, key)
 		if err != nil || value == nil {
 			return err
@@ -47,42 +57,45 @@ func readItem[Item any](ctx context.Context, e *Engine, key string, item *Item) 
 			return fmt.Errorf("item %q cannot be read; delete it: %w", key, err)
 		}
 		return nil
-	})
+	}
 }
 
-func writeItem[Item any](ctx context.Context, e *Engine, key string, item Item, keep time.Duration) error {
-	value, err := json.Marshal(item)
-	if err != nil {
-		return err
+func writeItem[Item any](e *Engine, key string, item Item, keep time.Duration) tableCall {
+	return func(ctx context.Context) error {
+		if e.config.Table == nil {
+			return ErrNoTable
+		}
+		value, err := json.Marshal(item)
+		if err != nil {
+			return err
+		}
+		return e.config.Table.Put(ctx, key, value, keep)
 	}
-	return e.callTable(ctx, func(ctx context.Context) error { return e.config.Table.Put(ctx, key, value, keep) })
 }
 
 // callTable makes only a few calls at once. All of a large batch's would share the processor, and time out together.
-func (e *Engine) callTable(ctx context.Context, call func(context.Context) error) error {
+func (e *Engine) callTable(ctx context.Context, call tableCall) error {
 	queued := time.Now()
 	if err := e.tableCalls.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer e.tableCalls.Release(1)
-	timeout := timeForTable(ctx)
-	if e.table.silentSince(queued, timeout) {
-		return errSilent
-	}
-	bounded, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	err := ErrNoTable
-	if e.config.Table != nil {
-		err = call(bounded)
-	}
-	if err == nil {
-		return nil
-	}
-	if bounded.Err() != nil && ctx.Err() == nil {
-		e.table.noteSilence(timeout)
-	}
+	err := e.table.callWithin(ctx, queued, timeForTable(ctx), call)
 	e.table.warn(e.config.Logger, err)
 	return err
+}
+
+// awaitTable starts a call's time once it has its turn, since thousands of a bulk call's rows end at once.
+func (e *Engine) awaitTable(host Host, silentFrom time.Time, call tableCall) error {
+	_ = e.neededCalls.Acquire(context.Background(), 1) // each holder has a deadline
+	defer e.neededCalls.Release(1)
+	ctx, cancel := host.SideContext()
+	defer cancel()
+	timeout := neededCallTimeout
+	if deadline, bounded := ctx.Deadline(); bounded { // or a silent table would pass for a lack of time
+		timeout = min(timeout, time.Until(deadline)*3/4)
+	}
+	return e.table.callWithin(ctx, silentFrom, timeout, call)
 }
 
 // timeForTable is a second, or a quarter of the time that ctx has left.
@@ -100,6 +113,20 @@ type tableHealth struct {
 	// A call that had silentFor timed out at silentAt.
 	silentAt  time.Time
 	silentFor time.Duration
+}
+
+// callWithin makes no call if one has timed out since silentFrom.
+func (h *tableHealth) callWithin(ctx context.Context, silentFrom time.Time, timeout time.Duration, call tableCall) error {
+	if h.silentSince(silentFrom, timeout) {
+		return errSilent
+	}
+	bounded, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err := call(bounded)
+	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
+		h.noteSilence(timeout)
+	}
+	return err
 }
 
 func (h *tableHealth) noteSilence(timeout time.Duration) {
@@ -126,8 +153,11 @@ func (h *tableHealth) check(ctx context.Context) error {
 	return nil
 }
 
-// warn writes at most one line a minute.
+// warn writes at most one line a minute, of a call that was made and failed.
 func (h *tableHealth) warn(logger *slog.Logger, err error) {
+	if err == nil || errors.Is(err, errSilent) {
+		return
+	}
 	h.mu.Lock()
 	due := time.Since(h.warnedAt) >= warningsApart
 	if due {

@@ -57,7 +57,7 @@ func (e *Engine) shareTags(ctx, call context.Context, keep time.Duration) (map[s
 	var stored sharedTags
 	tableErr := e.table.check(call)
 	if tableErr == nil {
-		tableErr = readItem(call, e, key, &stored)
+		tableErr = e.callTable(call, readItem(e, key, &stored))
 	}
 	if tableErr == nil && !stored.ReadAt.IsZero() {
 		shared = stored
@@ -71,7 +71,7 @@ func (e *Engine) shareTags(ctx, call context.Context, keep time.Duration) (map[s
 	}
 	if tableErr == nil { // also after a refusal, so that the others do not all ask next
 		shared.ReadAt = time.Now().UTC()
-		tableErr = writeItem(call, e, key, shared, time.Hour)
+		tableErr = e.callTable(call, writeItem(e, key, shared, time.Hour))
 	}
 	return shared.Tags, cmp.Or(err, tableErr)
 }
