@@ -109,6 +109,9 @@ func (s bursts) update(ctx context.Context, id string, change func(*burst, momen
 				return old, fmt.Errorf("item %q cannot be read; delete it: %w", id, err)
 			}
 		}
+		if !old.HolderEnded.IsZero() { // vq dev knows when a run's process ended, so no lease is waited for
+			b.HeldUntil, b.Ended = time.Time{}, old.HolderEnded.UTC()
+		}
 		at := moment{now: now.UTC(), forLeases: now.UTC()}
 		if s.offline {
 			at.forLeases = time.Now().UTC()
@@ -119,7 +122,7 @@ func (s bursts) update(ctx context.Context, id string, change func(*burst, momen
 		value, err := json.Marshal(b)
 		record := devstore.Record{Value: value, Expires: now.Add(burstKept)}
 		if !b.HeldUntil.IsZero() {
-			record.Holder = os.Getpid() // so that a reload under vq dev frees the key
+			record.Holder, record.Outlives = os.Getpid(), true
 		}
 		return record, err
 	})

@@ -40,15 +40,15 @@ func TestAClaimInVQDevLastsAsLongAsItsProcess(t *testing.T) {
 	}
 	wantOwner("a", "a")
 	ahead += 2 * time.Hour
-	shared.DropHeldBy(os.Getpid() + 1)
+	shared.EndHolds(os.Getpid() + 1)
 	wantOwner("b", "a")
-	shared.DropHeldBy(os.Getpid())
+	shared.EndHolds(os.Getpid())
 	wantOwner("b", "b")
 
 	if err := store.Complete(t.Context(), claimOf("b"), nil); err != nil {
 		t.Fatal(err)
 	}
-	shared.DropHeldBy(os.Getpid())
+	shared.EndHolds(os.Getpid())
 	ahead += 47 * time.Hour
 	wantOwner("c", "b")
 	ahead += time.Hour

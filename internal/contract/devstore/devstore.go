@@ -15,9 +15,12 @@ const IdempotencyPrefix = "idempotency/"
 type Record struct {
 	Value   []byte    `json:"value,omitempty"`
 	Expires time.Time `json:"expires,omitzero"`
-	// Holder, if set, is the id of a process that the record lasts exactly as long as. A handler that
+	// Holder, if set, is the id of a process that the record lasts as long as. A handler that
 	// is running skips no time, so it must not find its record expired.
 	Holder int `json:"holder,omitempty"`
+	// Outlives keeps the record when its Holder ends. It then has no Holder, and HolderEnded says since when.
+	Outlives    bool      `json:"outlives,omitempty"`
+	HolderEnded time.Time `json:"holderEnded,omitzero"`
 }
 
 // Change returns the record that is to replace old. now is the store's clock, which is not the
@@ -32,7 +35,8 @@ type Updater interface {
 
 // Equal reports whether two records say the same.
 func (r Record) Equal(other Record) bool {
-	return string(r.Value) == string(other.Value) && r.Expires.Equal(other.Expires) && r.Holder == other.Holder
+	return string(r.Value) == string(other.Value) && r.Expires.Equal(other.Expires) &&
+		r.Holder == other.Holder && r.Outlives == other.Outlives && r.HolderEnded.Equal(other.HolderEnded)
 }
 
 // Table is a store in the role of a queue's table.

@@ -29,3 +29,17 @@ func TestThePageSaysWhichMessageOfABurstWaitsAndWhichIsCoalesced(t *testing.T) {
 		t.Errorf("the third message is %+v", got)
 	}
 }
+
+func TestAKeyWaitsForEveryAfterItsRunCrashed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, quickly, intents.QueueIntent{ID: "edits", Environment: map[string]string{"PROBE_COALESCE": "true"}})
+	r.consume("edits")
+	id := r.send("edits", order{Do: "exit", With: "doc", Until: 2})
+	r.delivery(id, wire.Failed)
+	r.awaitLetGo(r.delivery(id, wire.Snoozed).MessageID)
+	if got := r.awaitShown(id, history.Snoozed); !strings.HasPrefix(got.Waiting, "waiting for its key's next run") {
+		t.Errorf("after the crash the message is %+v", got)
+	}
+	r.moveClockBy("1h")
+	r.awaitShown(id, history.Completed)
+}

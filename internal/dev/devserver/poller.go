@@ -31,7 +31,7 @@ type poller struct {
 
 func newPoller(d deployment) *poller {
 	p := &poller{deployment: d}
-	p.pool.ended = d.store.DropHeldBy
+	p.pool.ended = d.store.EndHolds
 	p.pool.idleOutput = func(line []byte) {
 		if outcome, found := d.looseOutput(line); found {
 			d.reportLoose(outcome, 0)

@@ -80,7 +80,7 @@ func (w *worker) runOnce(serving context.Context) (unfinished []string, err erro
 	if err != nil {
 		return nil, err
 	}
-	defer w.store.DropHeldBy(process.PID())
+	defer w.store.EndHolds(process.PID())
 	defer func() { w.showUnfinished(taken, err) }()
 	select {
 	case <-killed.Done():

@@ -39,7 +39,7 @@ func (s *Store) Update(_ context.Context, key string, change devstore.Change) er
 	s.noteChange(key)
 	s.records[key] = record
 	if len(s.records) >= s.sweepAt {
-		s.drop(func(r devstore.Record) bool { return expired(r, now) })
+		s.dropExpired(now)
 		s.sweepAt = 2 * len(s.records)
 	}
 	return nil
@@ -57,17 +57,30 @@ func (s *Store) list(prefix string) map[string]devstore.Record {
 	return found
 }
 
-// DropHeldBy removes the records of a process that has ended. Deployed, they would lapse before
+// EndHolds frees the records of a process that has ended. Deployed, they would lapse before
 // its messages came back; offline that wait can be skipped.
-func (s *Store) DropHeldBy(pid int) {
+func (s *Store) EndHolds(pid int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.drop(func(r devstore.Record) bool { return r.Holder == pid })
+	for key, record := range s.records {
+		if record.Holder == pid {
+			s.endHold(key, record)
+		}
+	}
 }
 
-func (s *Store) drop(unwanted func(devstore.Record) bool) {
+func (s *Store) endHold(key string, record devstore.Record) {
+	s.noteChange(key)
+	if !record.Outlives {
+		delete(s.records, key)
+		return
+	}
+	s.records[key] = devstore.Record{Value: record.Value, Expires: record.Expires, HolderEnded: s.now()}
+}
+
+func (s *Store) dropExpired(now time.Time) {
 	for key, record := range s.records {
-		if unwanted(record) {
+		if expired(record, now) {
 			delete(s.records, key)
 			s.noteChange(key)
 		}

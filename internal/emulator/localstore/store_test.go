@@ -1,6 +1,7 @@
 package localstore
 
 import (
+	"encoding/json"
 	"errors"
 	"net/http"
 	"net/http/httptest"
@@ -116,5 +117,33 @@ func TestAClientReportsAServerThatHasNoStore(t *testing.T) {
 	defer server.Close()
 	if err := (devstore.Client{Endpoint: server.URL}).Update(t.Context(), "a", appendX); err == nil || !strings.Contains(err.Error(), "404") {
 		t.Errorf("Update = %v, want the status", err)
+	}
+}
+
+// The saved record is a stored format, in the folder of vq dev --state.
+func TestARecordThatOutlivesItsHolderSaysWhenThatEnded(t *testing.T) {
+	now := start
+	running := New(func() time.Time { return now })
+	running.Restore(nil)
+	update(t, running, "a", func(now time.Time, _ devstore.Record) (devstore.Record, error) {
+		return devstore.Record{Value: []byte("x"), Expires: now.Add(time.Hour), Holder: 7, Outlives: true}, nil
+	})
+	wantSaved := func(store *Store, want string) map[string]*devstore.Record {
+		t.Helper()
+		saved := map[string]*devstore.Record{}
+		store.Save(saved)
+		if got, _ := json.Marshal(saved["a"]); string(got) != want {
+			t.Errorf("it is saved as %s, want %s", got, want)
+		}
+		return saved
+	}
+	saved := wantSaved(running, `{"value":"eA==","expires":"2040-01-01T01:00:00Z","holder":7,"outlives":true}`)
+
+	now = now.Add(time.Minute)
+	restarted := New(func() time.Time { return now })
+	restarted.Restore(saved)
+	running.EndHolds(7)
+	for _, store := range []*Store{running, restarted} {
+		wantSaved(store, `{"value":"eA==","expires":"2040-01-01T01:00:00Z","holderEnded":"2040-01-01T00:01:00Z"}`)
 	}
 }
