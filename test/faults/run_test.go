@@ -62,7 +62,8 @@ func newWorld(t *testing.T, binary string, seed uint64, rare float64) *world {
 		testenv.CreateTable(t, tables, table)
 	}
 	proxy := httputil.NewSingleHostReverseProxy(dynalite)
-	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 100, IdleConnTimeout: time.Second} // dynalite closes one after five
+	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 100, IdleConnTimeout: time.Second}                           // dynalite closes one after five
+	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) } // one more fault, and no news
 	return &world{
 		t: t, binary: binary, seed: seed, rare: rare, poison: rare, dynamodb: proxy, tables: tables,
 		dice: &dice{random: rand.New(rand.NewPCG(seed, 0)), counts: map[string]int{}},
