@@ -77,7 +77,8 @@ func BenchmarkSender(b *testing.B) {
 			stamped.stamped = true
 			got := runsInTurn(client.sending(b, bare, false), client.sending(b, bare, true), client.sending(b, stamped, true))
 			atLeast(fmt.Sprintf("5,000 senders, %s: messages a second, against the peer", row.name), got[0].rate, got[1].rate, row.target)
-			compare("the same, if the peer too sends an id and a trace", got[0].rate, got[2].rate)
+			compare("the same: processor time a message", got[0].processor, got[1].processor)
+			compare("the rate, if the peer too sends an id and a trace", got[0].rate, got[2].rate)
 		})
 	}
 	b.Run("growth", func(b *testing.B) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
+	"github.com/venturequeue/venturequeue/internal/base/reuse"
 	"github.com/venturequeue/venturequeue/internal/contract/naming"
 	"github.com/venturequeue/venturequeue/internal/contract/quota"
 )
@@ -44,6 +45,9 @@ type line struct {
 	transport Transport
 	fifo      bool
 	users     int // guarded by the gatherer's lock
+	// A call needs a deep stack, so the goroutines that make calls are kept until the line has no users.
+	forCalls *reuse.Goroutines
+	endCalls context.CancelFunc
 
 	// mu guards the rest, with its groups, waiters and calls.
 	mu      sync.Mutex
@@ -64,7 +68,7 @@ type group struct {
 
 type waiter struct {
 	ctx    context.Context
-	entry  Entry
+	entry  *Entry
 	call   *sharedCall // nil until it is sent
 	answer chan reply
 }
@@ -94,7 +98,7 @@ func (g *gatherer) gather(to route, transport Transport) Transport {
 			}
 			return transport(ctx, entries)
 		}
-		w := &waiter{ctx: ctx, entry: entries[0], answer: make(chan reply, 1)}
+		w := &waiter{ctx: ctx, entry: &entries[0], answer: make(chan reply, 1)}
 		l.join(w)
 		var got reply
 		select {
@@ -112,6 +116,8 @@ func (g *gatherer) open(to route, transport Transport) *line {
 	l := g.lines[to]
 	if l == nil {
 		l = &line{gatherer: g, transport: transport, fifo: naming.IsFIFO(to.queueURL), groups: map[string]*group{}}
+		inUse, end := context.WithCancel(context.Background())
+		l.forCalls, l.endCalls = reuse.New(inUse), end
 		g.lines[to] = l
 	}
 	l.users++
@@ -124,6 +130,7 @@ func (g *gatherer) close(to route, l *line) {
 	l.users--
 	if l.users == 0 {
 		delete(g.lines, to)
+		l.endCalls()
 	}
 }
 
@@ -209,7 +216,7 @@ func (l *line) fillsCall() bool {
 
 // takeCall takes the waiters that fit one call, group by group, and drops those that have been cancelled.
 func (l *line) takeCall() *sharedCall {
-	call, size := &sharedCall{ended: make(chan struct{})}, 0
+	call, size := &sharedCall{waiters: make([]*waiter, 0, quota.BatchEntries), ended: make(chan struct{})}, 0
 	for len(l.ready) > 0 {
 		g, before := l.ready[0], len(call.waiters)
 		for len(g.waiting) > 0 {
@@ -247,7 +254,7 @@ func (l *line) start(call *sharedCall) {
 	}
 	call.wanted = len(call.waiters)
 	l.calls++
-	go l.run(ctx, call)
+	l.forCalls.Go(func() { l.run(ctx, call) })
 }
 
 // awaitGroups has entries that make a call of their own wait for the calls ahead of them.
@@ -302,7 +309,7 @@ func (l *line) end(call *sharedCall) {
 func (l *line) send(ctx context.Context, waiters []*waiter) []reply {
 	entries, replies := make([]Entry, len(waiters)), make([]reply, len(waiters))
 	for i, w := range waiters {
-		entries[i] = w.entry
+		entries[i] = *w.entry
 	}
 	results, err := l.call(ctx, entries)
 	singly := len(waiters) > 1 && IsAboutMessage(err)

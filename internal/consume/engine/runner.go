@@ -48,7 +48,7 @@ type Runner struct {
 	atOnce     int64
 	places     *semaphore.Weighted
 	gathering  *bulk.Gathering
-	goroutines reuse.Goroutines
+	goroutines *reuse.Goroutines
 }
 
 // NewRunner returns a Runner that lasts as long as ctx, under which its bulk calls run.

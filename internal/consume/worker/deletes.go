@@ -47,7 +47,7 @@ type trail struct {
 // deletes gathers deletions into calls. A call leaves when it is full, or when one of its deletions is due.
 type deletes struct {
 	holds *holds
-	calls reuse.Goroutines
+	calls *reuse.Goroutines
 	// ended is told of each call's deletions, before their trails go on.
 	ended func([]*deletion)
 
@@ -58,7 +58,7 @@ type deletes struct {
 	timer   *time.Timer
 }
 
-func newDeletes(holds *holds, calls reuse.Goroutines, ended func([]*deletion)) *deletes {
+func newDeletes(holds *holds, calls *reuse.Goroutines, ended func([]*deletion)) *deletes {
 	ds := &deletes{holds: holds, calls: calls, ended: ended}
 	ds.timer = time.AfterFunc(time.Hour, func() {
 		ds.mu.Lock()
@@ -190,7 +190,7 @@ func (ds *deletes) try(call []*deletion) (again []*deletion, failed bool) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), engine.SideCallTimeout)
 	defer cancel()
-	for i, err := range engine.InTens(ctx, receipts, ds.holds.queue.Delete) {
+	for i, err := range ds.holds.queue.Delete(ctx, receipts) {
 		d := call[i]
 		d.err = err
 		switch newest, _ := ds.holds.latest(d.held); {

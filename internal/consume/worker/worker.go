@@ -71,7 +71,7 @@ type worker struct {
 	work     sync.WaitGroup
 	activity activity
 	// A call to SQS needs a far deeper stack than a lane, so each has goroutines of its own.
-	forCalls, forLanes reuse.Goroutines
+	forCalls, forLanes *reuse.Goroutines
 
 	mu      sync.Mutex
 	tails   map[string]*lane
@@ -146,7 +146,7 @@ func newRoom(config Config) *room {
 }
 
 // start runs work that Run must wait for.
-func (w *worker) start(on reuse.Goroutines, work func()) {
+func (w *worker) start(on *reuse.Goroutines, work func()) {
 	w.work.Add(1)
 	on.Go(func() {
 		defer w.work.Done()
