@@ -32,8 +32,8 @@ func BenchmarkSynth(b *testing.B) {
 func BenchmarkExampleSynth(b *testing.B) {
 	var settings struct{ Context json.RawMessage }
 	check(json.Unmarshal(must(os.ReadFile(filepath.Join(testenv.Root(), "cdk.json"))), &settings))
+	out, synth := b.TempDir(), testenv.Build(b, "./test/bench/synth")
 	running := func(dir, program string, args ...string) func() elapsed {
-		out := b.TempDir()
 		return func() elapsed {
 			command := exec.Command(program, args...)
 			command.Dir, command.Env = dir, append(os.Environ(), "CDK_CONTEXT_JSON="+string(settings.Context), "CDK_OUTDIR="+out)
@@ -43,9 +43,12 @@ func BenchmarkExampleSynth(b *testing.B) {
 			return elapsed(command.ProcessState.UserTime() + command.ProcessState.SystemTime())
 		}
 	}
+	// CfnInclude cannot read the two workers' stacks, which have Fn::GetStackOutput.
+	finished := []string{filepath.Join(out, "shop-dev.template.json"), filepath.Join(out, "shop-prod.template.json")}
 	times := inTurn(3, running(testenv.Root(), testenv.Build(b, "./examples/app")),
-		running(b.TempDir(), testenv.Build(b, "./test/bench/synth"), "-queues=0"))
+		running(b.TempDir(), synth, "-queues=0"), running(b.TempDir(), synth, finished...))
 	atMost("processor time of the example's synth, against an empty CDK app", times[0], times[1], 2.4)
+	compare("the same for an app that only includes its two queue stacks' templates", times[2], times[1])
 }
 
 // The cost of an app with one queue is taken off, or CDK's start would hide any growth.

@@ -1,5 +1,6 @@
 // Command synth is a CDK app with many queues, made by VentureQueue or by hand.
 // It runs in an app's folder, whose consumers are queues/q0, queues/q1 and so on.
+// Given the files of finished templates, it only includes those.
 package main
 
 import (
@@ -16,6 +17,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambdaeventsources"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
+	"github.com/aws/aws-cdk-go/awscdk/v2/cloudformationinclude"
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/venturequeue/venturequeue/constructs"
@@ -39,6 +41,9 @@ func main() {
 	if *count == 0 {
 		define = oneEmptyStack
 	}
+	if flag.NArg() > 0 {
+		define = includeTemplates
+	}
 
 	app := awscdk.NewApp(&awscdk.AppProps{Outdir: new("cdk.out")})
 	if err := define(app, ids); err != nil {
@@ -51,6 +56,16 @@ func main() {
 // oneEmptyStack has the one resource that CDK's validation asks for.
 func oneEmptyStack(app awscdk.App, _ []string) error {
 	awscdk.NewCfnWaitConditionHandle(awscdk.NewStack(app, new("empty"), nil), new("Nothing"), nil)
+	return nil
+}
+
+// includeTemplates leaves CDK nothing to do but to read, write and validate them.
+func includeTemplates(app awscdk.App, _ []string) error {
+	for i, template := range flag.Args() {
+		synthesizer := awscdk.NewDefaultStackSynthesizer(&awscdk.DefaultStackSynthesizerProps{GenerateBootstrapVersionRule: new(false)}) // each has one
+		stack := awscdk.NewStack(app, new(fmt.Sprint("stack", i)), &awscdk.StackProps{Synthesizer: synthesizer})
+		cloudformationinclude.NewCfnInclude(stack, new("Template"), &cloudformationinclude.CfnIncludeProps{TemplateFile: &template})
+	}
 	return nil
 }
 
