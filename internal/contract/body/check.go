@@ -22,13 +22,26 @@ type checker struct {
 	tryLeaves bool
 	// longNumbers says that an interface is to get a number which a float64 would change.
 	longNumbers bool
+	// unknownKeys says that some struct has no field for a key.
+	unknownKeys bool
 }
 
-// check returns the first flaw in data, and whether it has numbers too long for an interface's float64.
-func (s Shape) check(data []byte, tryLeaves bool) (longNumbers bool, err error) {
+// findings are what check has to say of a body.
+type findings struct {
+	// envelope refuses one that the type would misread. flaw is the first of any other kind.
+	envelope, flaw error
+	longNumbers    bool
+}
+
+func (s Shape) check(data []byte, tryLeaves bool) (found findings) {
 	c := checker{decoder: jx.DecodeBytes(data), badText: !isUnicode(data), tryLeaves: tryLeaves}
-	err = c.required(s.root, true)
-	return c.longNumbers, err
+	found.flaw = c.required(s.root, true)
+	found.longNumbers = c.longNumbers
+	readsAll := s.root.form == structForm && found.flaw == nil && !c.unknownKeys
+	if !readsAll {
+		found.envelope = s.root.refuseEnvelopes(data)
+	}
+	return found
 }
 
 // content is how much a JSON value tells its Go value.
@@ -146,7 +159,7 @@ func (c *checker) structure(n *node) (content, error) {
 	for keys.Next() {
 		i := n.memberFor(keys.Key())
 		if i < 0 {
-			unknown = append(unknown, keys.Key())
+			unknown, c.unknownKeys = append(unknown, keys.Key()), true
 			if err := c.decoder.Skip(); err != nil {
 				return absent, err
 			}

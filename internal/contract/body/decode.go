@@ -33,13 +33,13 @@ func (s Shape) DecodeInto(data []byte, target any) error {
 	if string(bytes.TrimSpace(data)) == Null {
 		return flawf("is null, not a %s", s.name)
 	}
-	if err := s.root.refuseEnvelopes(data); err != nil {
-		return err
+	found := s.check(data, false)
+	if found.envelope != nil {
+		return found.envelope
 	}
-	longNumbers, problem := s.check(data, false)
 
 	var err error
-	if longNumbers && json.Valid(data) {
+	if found.longNumbers && json.Valid(data) {
 		err = unmarshalKeepingDigits(data, target, s.root)
 	} else {
 		err = json.Unmarshal(data, target)
@@ -47,10 +47,10 @@ func (s Shape) DecodeInto(data []byte, target any) error {
 	if err != nil {
 		return s.explain(err, data)
 	}
-	if problem == nil && s.root.form == customForm {
-		problem = s.root.checkOwnDecoding(reflect.ValueOf(target), data)
+	if found.flaw == nil && s.root.form == customForm {
+		return s.root.checkOwnDecoding(reflect.ValueOf(target), data)
 	}
-	return problem
+	return found.flaw
 }
 
 // checkOwnDecoding holds a struct that decodes itself to the rule that a body fills some field.

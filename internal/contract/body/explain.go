@@ -63,7 +63,7 @@ func (s Shape) explain(err error, data []byte) error {
 		why = "invalid " + invalid.Type
 	}
 	explained := &flaw{what: fmt.Sprintf("does not fit %s: %s", s.name, why), cause: err}
-	_, first := s.check(data, true)
+	first := s.check(data, true).flaw
 	if found, ok := errors.AsType[*flaw](first); ok {
 		if !found.refused {
 			return found

@@ -32,7 +32,7 @@ func FuzzDecode(f *testing.F) {
 			}
 			return
 		}
-		longNumbers, _ := shape.check(data, false)
+		longNumbers := shape.check(data, false).longNumbers
 		var want everything
 		if err := json.Unmarshal(data, &want); !json.Valid(data) || !longNumbers && (err != nil || !reflect.DeepEqual(got, want)) {
 			t.Fatalf("Decode(%q) = %+v; encoding/json gives %+v, %v", data, got, want, err)

@@ -48,8 +48,8 @@ func (s Shape) readBack(data []byte, t reflect.Type) (err error) {
 
 // hasNoFlaw makes the checks that DecodeInto adds to those of encoding/json.
 func (s Shape) hasNoFlaw(data []byte) bool {
-	_, err := s.check(data, false)
-	return err == nil && string(data) != Null && s.root.refuseEnvelopes(data) == nil
+	found := s.check(data, false)
+	return found.flaw == nil && found.envelope == nil && string(data) != Null
 }
 
 // isPlain reports whether encoding/json surely reads whatever it writes of the type.
