@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/venturequeue/venturequeue/internal/contract/backend"
+	"github.com/venturequeue/venturequeue/internal/contract/envvar"
 	"github.com/venturequeue/venturequeue/internal/contract/policy"
 	"github.com/venturequeue/venturequeue/internal/contract/quota"
 )
@@ -18,9 +19,11 @@ const (
 
 // batch is one Send. Only the goroutine that called Send writes results and ready.
 type batch struct {
-	sender  Sender
-	entries []prepared
-	results []Result
+	transport Transport
+	store     Store
+	sizeLimit int
+	entries   []prepared
+	results   []Result
 	// next is the entry that follows each in its FIFO group, or none. It becomes ready only
 	// once its predecessor is accepted, since a resent entry would land behind its successors.
 	next    []int
@@ -36,10 +39,12 @@ type answer struct {
 
 func newBatch(sender Sender, entries []prepared) *batch {
 	b := &batch{
-		sender:  sender,
-		entries: entries,
-		results: make([]Result, len(entries)),
-		next:    make([]int, len(entries)),
+		transport: sender.Transport,
+		store:     sender.Store,
+		sizeLimit: sender.sizeLimit(),
+		entries:   entries,
+		results:   make([]Result, len(entries)),
+		next:      make([]int, len(entries)),
 	}
 	if sender.Target.PayloadBucket != "" {
 		b.uploads = make(chan struct{}, concurrentUploads)
@@ -108,7 +113,7 @@ func (b *batch) takeCall() []int {
 	count, size := 0, 0
 	for count < min(len(b.ready), quota.BatchEntries) {
 		size += b.entries[b.ready[count]].Size()
-		if size > b.sender.sizeLimit() {
+		if size > b.sizeLimit {
 			break
 		}
 		count++
@@ -119,14 +124,14 @@ func (b *batch) takeCall() []int {
 }
 
 // handOver gives the entries to a test's outbox, in input order.
-func (b *batch) handOver(ctx context.Context, outbox backend.Outbox) {
+func (b *batch) handOver(ctx context.Context, outbox backend.Outbox, target envvar.Target) {
 	for i, entry := range b.entries {
 		if b.results[i].Err != nil {
 			continue
 		}
 		result := Result{Err: stopped(ctx)}
 		if result.Err == nil {
-			result.MessageID, result.Err = outbox.Accept(ctx, b.sender.Target, entry.whole(), policy.WholeSeconds(entry.Delay))
+			result.MessageID, result.Err = outbox.Accept(ctx, target, entry.whole(), policy.WholeSeconds(entry.Delay))
 		}
 		b.settle(i, result)
 	}

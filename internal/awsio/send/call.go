@@ -53,7 +53,7 @@ func (b *batch) attempt(ctx context.Context, indexes, pending []int, results []R
 	for n, k := range pending {
 		entries[n] = b.entries[indexes[k]].Entry
 	}
-	answered := b.sender.Transport.resultsOf(ctx, entries)
+	answered := b.transport.resultsOf(ctx, entries)
 	for n, k := range pending {
 		results[k] = answered[n]
 		results[k].Err = markSizeRefusal(results[k].Err)
@@ -98,18 +98,18 @@ func (b *batch) upload(ctx context.Context, indexes []int, results []Result) {
 			b.uploads <- struct{}{}
 			running.Go(func() {
 				defer func() { <-b.uploads }()
-				results[k].Err = b.store(ctx, entry)
+				results[k].Err = b.putPayload(ctx, entry)
 			})
 		}
 	}
 	running.Wait()
 }
 
-func (b *batch) store(ctx context.Context, entry *prepared) error {
-	if b.sender.Store == nil {
+func (b *batch) putPayload(ctx context.Context, entry *prepared) error {
+	if b.store == nil {
 		return errors.New("the body must go to S3, but this sender has no S3 client")
 	}
-	if err := b.sender.Store(ctx, entry.pointer, entry.payload); err != nil {
+	if err := b.store(ctx, entry.pointer, entry.payload); err != nil {
 		return kindError{err, ErrNotStored}
 	}
 	return nil

@@ -23,6 +23,10 @@ const (
 	firstWait = 50 * time.Millisecond
 	// longestCall bounds a call to a FIFO queue, the SDK's retries included, since its groups wait for it.
 	longestCall = 20 * time.Second
+	// mostCalls to one queue leaves half of the client's connections to others, and spares the memory of calls that would only wait.
+	mostCalls = 128
+	// stuckAfter lifts that bound while no call ends, so that calls which hang do not keep new ones from trying.
+	stuckAfter = time.Second
 )
 
 // route is what messages must have in common to share a call.
@@ -33,6 +37,7 @@ type route struct {
 
 // gatherer joins concurrent calls of one entry into batches. An entry goes at once if its route has
 // no call under way. Otherwise it waits until those have ended, a batch is full or longestWait has passed.
+// Past mostCalls it also waits for one of them to end.
 type gatherer struct {
 	mu    sync.Mutex
 	lines map[route]*line // only those in use
@@ -54,6 +59,7 @@ type line struct {
 	groups  map[string]*group // those with a waiter or a call
 	ready   []*group          // those with a waiter and no call
 	calls   int
+	movedAt time.Time   // when it opened, or a call last ended
 	overdue *time.Timer // nil unless a group is ready
 }
 
@@ -115,7 +121,7 @@ func (g *gatherer) open(to route, transport Transport) *line {
 	defer g.mu.Unlock()
 	l := g.lines[to]
 	if l == nil {
-		l = &line{gatherer: g, transport: transport, fifo: naming.IsFIFO(to.queueURL), groups: map[string]*group{}}
+		l = &line{gatherer: g, transport: transport, fifo: naming.IsFIFO(to.queueURL), groups: map[string]*group{}, movedAt: time.Now()}
 		inUse, end := context.WithCancel(context.Background())
 		l.forCalls, l.endCalls = reuse.New(inUse), end
 		g.lines[to] = l
@@ -178,7 +184,7 @@ func (l *line) leave(w *waiter) reply {
 
 // dispatch starts every call that is full and, if all is set, one for the rest. It needs the lock.
 func (l *line) dispatch(all bool) {
-	for len(l.ready) > 0 && (all || l.fillsCall()) {
+	for len(l.ready) > 0 && l.mayCall() && (all || l.fillsCall()) {
 		if call := l.takeCall(); len(call.waiters) > 0 {
 			l.start(call)
 		}
@@ -196,9 +202,14 @@ func (l *line) dispatch(all bool) {
 			l.mu.Lock()
 			defer l.mu.Unlock()
 			l.dispatch(true)
+			if l.overdue != nil { // there was no room for all
+				l.overdue.Reset(wait)
+			}
 		})
 	}
 }
+
+func (l *line) mayCall() bool { return l.calls < mostCalls || time.Since(l.movedAt) >= stuckAfter }
 
 // fillsCall reports whether the waiters that are ready leave no room in a call.
 func (l *line) fillsCall() bool {
@@ -303,6 +314,7 @@ func (l *line) end(call *sharedCall) {
 		}
 	}
 	l.calls--
+	l.movedAt = time.Now()
 	l.dispatch(l.calls == 0)
 }
 

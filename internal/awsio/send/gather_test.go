@@ -328,3 +328,20 @@ func TestRandomGatheredSends(t *testing.T) {
 		})
 	}
 }
+
+func TestACrowdWaitsForRoomButNotForCallsThatHang(t *testing.T) {
+	const full = 1 + (mostCalls-1)*quota.BatchEntries // the first goes alone
+	for latency, want := range map[time.Duration]time.Duration{stuckAfter / 2: stuckAfter / 2, time.Hour: stuckAfter} {
+		synctest.Test(t, func(t *testing.T) {
+			outcomes := newCrowd(standard, latency, nil).sendAll(t.Context(), numbered(full+quota.BatchEntries+1))
+			if within := outcomes[full-1]; within.took != latency {
+				t.Errorf("the last send that had room took %s, want %s", within.took, latency)
+			}
+			for _, past := range outcomes[full:] {
+				if waited := past.took - latency; past.Err != nil || waited < want || waited > want+longestWait {
+					t.Errorf("a send past the bound waited %s, want %s: %v", waited, want, past.Err)
+				}
+			}
+		})
+	}
+}

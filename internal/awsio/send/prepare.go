@@ -52,7 +52,7 @@ func (s Sender) prepare(p *prepared, outgoing tracing, subscribed subscriptions)
 	if err := s.check(p.Entry); err != nil {
 		return err
 	}
-	p.Attributes = slices.Clip(p.Attributes) // entries may share one slice, so an append must copy it
+	p.Attributes = slices.Grow(slices.Clip(p.Attributes), 2) // a copy, since entries may share one slice, with room for a stamp and a trace
 	if s.Target.FIFO() && p.DeduplicationID == "" {
 		p.DeduplicationID = s.deduplicationID(p.Body)
 	}

@@ -61,7 +61,7 @@ func (s Sender) Send(ctx context.Context, entries []Entry) []Result {
 	return s.inSpan(ctx, func(ctx context.Context) []Result {
 		b := newBatch(s, s.prepareAll(ctx, entries))
 		if outbox := backend.From(ctx).Outbox; outbox != nil {
-			b.handOver(ctx, outbox)
+			b.handOver(ctx, outbox, s.Target)
 		} else {
 			b.run(ctx)
 		}

@@ -71,6 +71,9 @@ func ParseTraceparent(header string) (Span, bool) {
 
 // ParseXRay reads an X-Ray header. One with a decision and no Parent gets a new span id.
 func ParseXRay(header string) (Span, bool) {
+	if header == "" { // most messages have none
+		return Span{}, false
+	}
 	var (
 		span    Span
 		decided bool
