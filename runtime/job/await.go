@@ -1,7 +1,6 @@
 package job
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,13 +14,6 @@ import (
 	"github.com/venturequeue/venturequeue/internal/contract/naming"
 	"github.com/venturequeue/venturequeue/internal/contract/policy"
 	"github.com/venturequeue/venturequeue/runtime/queue"
-)
-
-const (
-	defaultTimeout = 7 * 24 * time.Hour
-	// A message looks again after a tenth of the time that it has waited, within these bounds.
-	// That spends 70 receives on the first 50 minutes.
-	shortestSnooze, longestSnooze = time.Second, 5 * time.Minute
 )
 
 // Tally says how a group's members have ended. Each is in one of its fields.
@@ -53,16 +45,12 @@ func Await[T any](ctx context.Context, of *queue.Queue[T], group Group) (Tally, 
 		return Tally{}, err
 	}
 	rules, message := task.Standing()
-	timeout := cmp.Or(group.Timeout, defaultTimeout)
-	if rules.Retention > 0 { // the message must not be given up for its age while it waits
-		timeout = min(timeout, rules.Retention*4/5)
-	}
-	left := timeout - message.SinceSent
+	left := timeoutOf(group, &rules) - message.SinceSent
 	tally, err := count(ctx, of.QueueID(), group, left > 0)
 	if err != nil || len(tally.Missing) == 0 || left <= 0 {
 		return tally, err
 	}
-	wait := max(min(message.SinceSent/10, longestSnooze, left), shortestSnooze)
+	wait := nextLook(&rules, message, left)
 	return Tally{}, delivery.Mark(delivery.ErrSnooze, policy.Snoozed, wait, fmt.Errorf("waiting for %s, such as its member %d", group.ID, tally.Missing[0]))
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/venturequeue/venturequeue/internal/contract/delivery"
 	"github.com/venturequeue/venturequeue/internal/contract/devstore"
 	"github.com/venturequeue/venturequeue/internal/contract/envvar"
+	"github.com/venturequeue/venturequeue/internal/contract/policy"
 	"github.com/venturequeue/venturequeue/internal/emulator/localstore"
 	"github.com/venturequeue/venturequeue/runtime"
 	"github.com/venturequeue/venturequeue/runtime/apptest"
@@ -171,6 +172,34 @@ func TestAWaitEndsAtItsTimeoutWithWhoIsMissing(t *testing.T) {
 		wantText(t, app.tallies, "[{0 [] [0 1]}]")
 		if took := app.endedAt.Sub(began); took < tc.want || took > tc.want+time.Hour {
 			t.Errorf("the wait took %s, want %s", took, tc.want)
+		}
+	}
+}
+
+// A long visibility timeout leaves a queue few receives: here from 5 to 504.
+func TestAWaitNeverUsesUpItsReceives(t *testing.T) {
+	for _, retentionDays := range []int{1, 4, 14} {
+		for _, visibility := range []time.Duration{30 * time.Minute, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour} {
+			for _, paused := range []bool{true, false} {
+				retention := time.Duration(retentionDays) * 24 * time.Hour
+				if visibility > retention/4 {
+					continue
+				}
+				app := newImporter()
+				app.rowsIntent.Paused = &paused
+				app.reportsIntent.RetentionDays, app.reportsIntent.VisibilityTimeout = retentionDays, visibility
+				app.start(t, runtime.Handle(succeed))
+				began := runtime.Now(app.Context())
+				must(reports.Send(app.Context(), must(job.SendAll(app.Context(), rows, numberedRows(1), queue.Delay(time.Minute)))))
+				app.Advance(retention)
+				least, most := time.Minute, retention/8
+				if paused {
+					least, most = min(7*24*time.Hour, retention*4/5, 6*time.Hour*time.Duration(policy.Backstop(retention, visibility))), retention*9/10
+				}
+				if took := app.endedAt.Sub(began); len(app.tallies) != 1 || took < least || took > most {
+					t.Errorf("%d days, visibility %s, paused %v: the tallies are %v after %s, want one after %s to %s", retentionDays, visibility, paused, app.tallies, took, least, most)
+				}
+			}
 		}
 	}
 }
