@@ -34,9 +34,12 @@ func (e *Engine) readVerdict(record *Record, host Host) {
 	if past.verdictKnown {
 		return
 	}
-	err := e.awaitTable(host, time.Now().Add(-silenceKept), readItem(e, e.verdictKey(record), &past.found.Verdict))
-	e.table.warn(e.config.Logger, err)
-	past.verdictKnown, past.tableFailed = err == nil, err != nil
+	read := ifStartable(record, host, readItem(e, e.verdictKey(record), &past.found.Verdict))
+	err := e.awaitTable(record, host, time.Now().Add(-silenceKept), read)
+	past.verdictKnown = err == nil
+	if err != nil && host.Startable(record).Err() == nil {
+		e.noteTableFailed(record, err)
+	}
 }
 
 func (e *Engine) mayHaveVerdict(record *Record) bool {
@@ -55,11 +58,11 @@ func (e *Engine) announce(outcome *Outcome, mustLeave bool, host Host) error {
 	}
 	if record.past.found.Verdict.Cause == "" {
 		record.past.found.Verdict = policy.Verdict{Cause: outcome.GiveUp, Reason: fitReason(outcome.Reason, reasonBytes)}
-		write := e.writeVerdict(record, record.past.found.Verdict)
-		if mustLeave {
-			e.writeAbout(record, write, host)
-		} else if err := e.awaitTable(host, time.Now(), write); err != nil {
-			return fmt.Errorf("record that it is given up: %w", err)
+		if err := e.awaitTable(record, host, time.Now(), e.writeVerdict(record, record.past.found.Verdict)); err != nil {
+			e.noteTableFailed(record, err)
+			if !mustLeave {
+				return fmt.Errorf("record that it is given up: %w", err)
+			}
 		}
 	}
 	if err := e.sendNotice(outcome, host); err != nil {

@@ -119,6 +119,11 @@ func (e *Engine) writeHistory(record *Record, history policy.History, host Host)
 // itemsKept is longer than a message can live.
 func (e *Engine) itemsKept() time.Duration { return e.config.Consumer.QueueRetention + 24*time.Hour }
 
+func (e *Engine) noteTableFailed(record *Record, err error) {
+	record.past.tableFailed = true
+	e.table.warn(e.config.Logger, err)
+}
+
 // writeAbout makes a write that the record can do without, and notes an error for the delivery's outcome.
 func (e *Engine) writeAbout(record *Record, write tableCall, host Host) {
 	ctx, cancel := host.SideContext()

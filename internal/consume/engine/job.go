@@ -35,10 +35,7 @@ func (e *Engine) startJob(record *Record, host Host) *Outcome {
 	running := jobs.Item{State: jobs.Running, Message: record.ID}
 	var found jobs.Item
 	written := false
-	err := e.awaitTable(host, time.Now(), func(ctx context.Context) (err error) {
-		if err := host.Startable(record).Err(); err != nil { // it may have waited for its turn
-			return err
-		}
+	start := ifStartable(record, host, func(ctx context.Context) (err error) {
 		running.Updated = e.config.Now()
 		if timeout := e.config.Consumer.Timeout; timeout > 0 {
 			running.Until = time.Now().Add(timeout + SideCallTimeout)
@@ -49,6 +46,7 @@ func (e *Engine) startJob(record *Record, host Host) *Outcome {
 		}
 		return err
 	})
+	err := e.awaitTable(record, host, time.Now(), start)
 	switch {
 	case err != nil && host.Startable(record).Err() != nil:
 		return notStartable(record, host)
@@ -158,7 +156,7 @@ func (e *Engine) recordDead(outcome *Outcome, host Host) error {
 func (e *Engine) endJob(record *Record, end jobs.Item, host Host) error {
 	id := jobID(record)
 	end = e.endTry(record, end)
-	return e.awaitTable(host, time.Now(), func(ctx context.Context) (err error) {
+	return e.awaitTable(record, host, time.Now(), func(ctx context.Context) (err error) {
 		written := false
 		if !record.job.doneBefore {
 			written, err = e.config.Jobs.Write(ctx, id, end)
@@ -188,7 +186,7 @@ func (e *Engine) recordStay(outcome *Outcome, host Host) {
 	if outcome.Ending == policy.Busy { // its twin is running, and will say how that ends
 		return
 	}
-	err := e.awaitTable(host, time.Now(), func(ctx context.Context) error {
+	err := e.awaitTable(record, host, time.Now(), func(ctx context.Context) error {
 		_, err := e.config.Jobs.Write(ctx, jobID(record), stay)
 		return err
 	})

@@ -22,7 +22,7 @@ type Host interface {
 	HandlerContext(record *Record) (context.Context, context.CancelFunc)
 	// AwaitCancelled reports whether a handler whose context has ended returned within its grace period.
 	AwaitCancelled(returned <-chan struct{}) bool
-	// SideContext bounds one call to the queue.
+	// SideContext has the deadline for one call to the queue or its table.
 	SideContext() (context.Context, context.CancelFunc)
 	// Delete deletes the record now.
 	Delete(ctx context.Context, record *Record) error

@@ -73,6 +73,16 @@ func writeItem[Item any](e *Engine, key string, item Item, keep time.Duration) t
 	}
 }
 
+// ifStartable drops a call whose record, by the time of the call's turn, may no longer be started.
+func ifStartable(record *Record, host Host, call tableCall) tableCall {
+	return func(ctx context.Context) error {
+		if err := host.Startable(record).Err(); err != nil {
+			return err
+		}
+		return call(ctx)
+	}
+}
+
 // callTable makes only a few calls at once. All of a large batch's would share the processor, and time out together.
 func (e *Engine) callTable(ctx context.Context, call tableCall) error {
 	queued := time.Now()
@@ -86,16 +96,22 @@ func (e *Engine) callTable(ctx context.Context, call tableCall) error {
 }
 
 // awaitTable starts a call's time once it has its turn, since thousands of a bulk call's rows end at once.
-func (e *Engine) awaitTable(host Host, silentFrom time.Time, call tableCall) error {
+// It makes no call if one has timed out since silentFrom.
+func (e *Engine) awaitTable(record *Record, host Host, silentFrom time.Time, call tableCall) error {
 	_ = e.neededCalls.Acquire(context.Background(), 1) // each holder has a deadline
 	defer e.neededCalls.Release(1)
 	ctx, cancel := host.SideContext()
 	defer cancel()
-	timeout := neededCallTimeout
-	if deadline, bounded := ctx.Deadline(); bounded { // or a silent table would pass for a lack of time
-		timeout = min(timeout, time.Until(deadline)*3/4)
+	deadline, _ := ctx.Deadline()
+	timeout := time.Until(deadline) * 3 / 4 // with all of it, a silent table would pass for a lack of time
+	if rules := e.rulesFor(record); rules.ByTime() && rules.MustLeave(e.messageOf(record), "") {
+		// A safeguard's copy comes before the table, and so do those of the messages behind it.
+		timeout = time.Until(deadline) / 4
+		if e.table.answersNone() {
+			silentFrom = time.Now().Add(-silenceKept)
+		}
 	}
-	return e.table.callWithin(ctx, silentFrom, timeout, call)
+	return e.table.callWithin(ctx, silentFrom, min(timeout, neededCallTimeout), call)
 }
 
 // timeForTable is a second, or a quarter of the time that ctx has left.
@@ -108,8 +124,9 @@ func timeForTable(ctx context.Context) time.Duration {
 
 // tableHealth is what the last calls have shown.
 type tableHealth struct {
-	mu       sync.Mutex
-	warnedAt time.Time
+	mu         sync.Mutex
+	warnedAt   time.Time
+	answeredAt time.Time
 	// A call that had silentFor timed out at silentAt.
 	silentAt  time.Time
 	silentFor time.Duration
@@ -123,10 +140,25 @@ func (h *tableHealth) callWithin(ctx context.Context, silentFrom time.Time, time
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err := call(bounded)
-	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
+	if err == nil {
+		h.noteAnswer()
+	} else if bounded.Err() != nil && ctx.Err() == nil {
 		h.noteSilence(timeout)
 	}
 	return err
+}
+
+func (h *tableHealth) noteAnswer() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.answeredAt = time.Now()
+}
+
+// answersNone tells a silent table from one call that hung: nothing has been answered since that call began.
+func (h *tableHealth) answersNone() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return !h.answeredAt.After(h.silentAt.Add(-h.silentFor))
 }
 
 func (h *tableHealth) noteSilence(timeout time.Duration) {
