@@ -25,7 +25,7 @@ const (
 	longestCall = 20 * time.Second
 	// mostCalls to one queue leaves half of the client's connections to others, and spares the memory of calls that would only wait.
 	mostCalls = 128
-	// stuckAfter lifts that bound while no call ends, so that calls which hang do not keep new ones from trying.
+	// stuckAfter is how long a call counts towards that, so that calls which hang do not keep new ones from trying.
 	stuckAfter = time.Second
 )
 
@@ -37,7 +37,7 @@ type route struct {
 
 // gatherer joins concurrent calls of one entry into batches. An entry goes at once if its route has
 // no call under way. Otherwise it waits until those have ended, a batch is full or longestWait has passed.
-// Past mostCalls it also waits for one of them to end.
+// Past mostCalls it also waits for one of them to end or be stuck.
 type gatherer struct {
 	mu    sync.Mutex
 	lines map[route]*line // only those in use
@@ -59,8 +59,8 @@ type line struct {
 	groups  map[string]*group // those with a waiter or a call
 	ready   []*group          // those with a waiter and no call
 	calls   int
-	movedAt time.Time   // when it opened, or a call last ended
-	overdue *time.Timer // nil unless a group is ready
+	counted int         // the calls that count towards mostCalls
+	overdue *time.Timer // nil unless a group is ready, and has room for a call
 }
 
 // group is the waiters of one FIFO group, or all those of a standard queue.
@@ -90,6 +90,7 @@ type sharedCall struct {
 	groups  []*group // that wait for it
 	wanted  int      // by so many callers still
 	cancel  context.CancelFunc
+	stuck   *time.Timer
 	ended   chan struct{}
 }
 
@@ -121,7 +122,7 @@ func (g *gatherer) open(to route, transport Transport) *line {
 	defer g.mu.Unlock()
 	l := g.lines[to]
 	if l == nil {
-		l = &line{gatherer: g, transport: transport, fifo: naming.IsFIFO(to.queueURL), groups: map[string]*group{}, movedAt: time.Now()}
+		l = &line{gatherer: g, transport: transport, fifo: naming.IsFIFO(to.queueURL), groups: map[string]*group{}}
 		inUse, end := context.WithCancel(context.Background())
 		l.forCalls, l.endCalls = reuse.New(inUse), end
 		g.lines[to] = l
@@ -184,16 +185,16 @@ func (l *line) leave(w *waiter) reply {
 
 // dispatch starts every call that is full and, if all is set, one for the rest. It needs the lock.
 func (l *line) dispatch(all bool) {
-	for len(l.ready) > 0 && l.mayCall() && (all || l.fillsCall()) {
+	for l.mayCall() && (all || l.fillsCall()) {
 		if call := l.takeCall(); len(call.waiters) > 0 {
 			l.start(call)
 		}
 	}
 	switch {
-	case len(l.ready) == 0 && l.overdue != nil:
+	case !l.mayCall() && l.overdue != nil:
 		l.overdue.Stop()
 		l.overdue = nil
-	case len(l.ready) > 0 && l.overdue == nil:
+	case l.mayCall() && l.overdue == nil:
 		wait := firstWait
 		if l.gatherer.warm.Load() {
 			wait = longestWait
@@ -202,14 +203,11 @@ func (l *line) dispatch(all bool) {
 			l.mu.Lock()
 			defer l.mu.Unlock()
 			l.dispatch(true)
-			if l.overdue != nil { // there was no room for all
-				l.overdue.Reset(wait)
-			}
 		})
 	}
 }
 
-func (l *line) mayCall() bool { return l.calls < mostCalls || time.Since(l.movedAt) >= stuckAfter }
+func (l *line) mayCall() bool { return len(l.ready) > 0 && l.counted < mostCalls }
 
 // fillsCall reports whether the waiters that are ready leave no room in a call.
 func (l *line) fillsCall() bool {
@@ -265,6 +263,13 @@ func (l *line) start(call *sharedCall) {
 	}
 	call.wanted = len(call.waiters)
 	l.calls++
+	l.counted++
+	call.stuck = time.AfterFunc(stuckAfter, func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.counted--
+		l.dispatch(false)
+	})
 	l.forCalls.Go(func() { l.run(ctx, call) })
 }
 
@@ -314,7 +319,9 @@ func (l *line) end(call *sharedCall) {
 		}
 	}
 	l.calls--
-	l.movedAt = time.Now()
+	if call.stuck.Stop() {
+		l.counted--
+	}
 	l.dispatch(l.calls == 0)
 }
 

@@ -345,3 +345,40 @@ func TestACrowdWaitsForRoomButNotForCallsThatHang(t *testing.T) {
 		})
 	}
 }
+
+func TestCallsThatHangForGoodDoNotSlowLaterSends(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCrowd(standard, 0, nil)
+		c.before = func(ctx context.Context, entries []Entry) error {
+			if entries[0].Body != "later" {
+				<-ctx.Done()
+			}
+			return ctx.Err()
+		}
+		for _, entry := range numbered(mostCalls * quota.BatchEntries) {
+			c.start(t.Context(), entry)
+		}
+		time.Sleep(time.Minute)
+		for range 3 {
+			if got := <-c.start(t.Context(), text("later")); got.Err != nil || got.took > longestWait {
+				t.Errorf("a later send took %s: %v", got.took, got.Err)
+			}
+		}
+	})
+}
+
+func TestASendThatIsCancelledWhileItWaitsForRoomIsNeverMade(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCrowd(standard, stuckAfter/2, nil)
+		for _, entry := range numbered(1 + (mostCalls-1)*quota.BatchEntries) {
+			c.start(t.Context(), entry)
+		}
+		cancelled, kept := c.start(within(t, stuckAfter/4), text("cancelled")), c.start(t.Context(), text("kept"))
+		if got := <-cancelled; !errors.Is(got.Err, context.DeadlineExceeded) || got.took != stuckAfter/4 {
+			t.Errorf("the cancelled send took %s: %v", got.took, got.Err)
+		}
+		if got, last := <-kept, c.calls[len(c.calls)-1]; got.Err != nil || len(last) != 1 || last[0].Body != "kept" {
+			t.Errorf("the last call had %d entries, want only the send that was kept: %v", len(last), got.Err)
+		}
+	})
+}
