@@ -159,7 +159,8 @@ func (c *checker) structure(n *node) (content, error) {
 	for keys.Next() {
 		i := n.memberFor(keys.Key())
 		if i < 0 {
-			unknown, c.unknownKeys = append(unknown, keys.Key()), true
+			unknown = append(unknown, keys.Key())
+			c.unknownKeys = true
 			if err := c.decoder.Skip(); err != nil {
 				return absent, err
 			}
