@@ -10,7 +10,6 @@ import (
 	"github.com/venturequeue/venturequeue/bootstrap/internal/sqsqueue"
 	"github.com/venturequeue/venturequeue/internal/awsio/awsclient"
 	"github.com/venturequeue/venturequeue/internal/awsio/table"
-	"github.com/venturequeue/venturequeue/internal/base/redact"
 	"github.com/venturequeue/venturequeue/internal/consume/engine"
 	"github.com/venturequeue/venturequeue/internal/contract/backend"
 	"github.com/venturequeue/venturequeue/internal/contract/delivery"
@@ -51,7 +50,7 @@ func (p process) newConsumer(h *runtime.Handler) (*consumer, error) {
 		flusher:  spec.Flush,
 	}
 	if spec.LogHandler != nil {
-		c.output.Logger = slog.New(spec.LogHandler)
+		c.output.Logger = slog.New(consumerlog.Redacting(spec.LogHandler))
 	}
 	config := engine.Config{Consumer: settings, Queue: c.queue, Table: c.table(), Jobs: c.jobs(), Logger: c.output.Logger, MemoryBytes: p.memoryBytes()}
 	config.Now = func() time.Time { return c.backend.Now(context.Background()) }
@@ -119,7 +118,7 @@ func (c *consumer) flush(ctx context.Context) {
 	logging, stop := context.WithTimeout(context.Background(), forTheAnswer/2)
 	defer stop()
 	_ = within(logging, func() error {
-		c.output.Logger.Warn("Options.Flush failed", "error", redact.Text(err.Error()))
+		c.output.Logger.Warn("Options.Flush failed", "error", err.Error())
 		return nil
 	})
 }

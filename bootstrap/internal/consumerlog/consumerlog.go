@@ -3,14 +3,12 @@
 package consumerlog
 
 import (
-	"fmt"
 	"io"
 	"log/slog"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/venturequeue/venturequeue/internal/base/redact"
 	"github.com/venturequeue/venturequeue/internal/consume/engine"
 	"github.com/venturequeue/venturequeue/internal/contract/envvar"
 	"github.com/venturequeue/venturequeue/internal/contract/wire"
@@ -57,21 +55,6 @@ func parseLevel(name string) slog.Level {
 }
 
 func rewrite(groups []string, a slog.Attr) slog.Attr { return redactError(renameForLambda(groups, a)) }
-
-// redactError keeps a URL's secrets out of the errors that a handler logs itself.
-func redactError(a slog.Attr) slog.Attr {
-	switch a.Value.Kind() {
-	case slog.KindAny:
-		if err, isError := a.Value.Any().(error); isError {
-			return slog.String(a.Key, redact.Text(fmt.Sprint(err))) // Sprint survives a nil pointer
-		}
-	case slog.KindString:
-		if a.Key == "error" || a.Key == "err" {
-			return slog.String(a.Key, redact.Text(a.Value.String()))
-		}
-	}
-	return a
-}
 
 // renameForLambda gives lines the keys that Lambda's level filter looks for.
 func renameForLambda(groups []string, a slog.Attr) slog.Attr {
