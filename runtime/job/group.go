@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
@@ -82,14 +81,8 @@ func SendAll[T any](ctx context.Context, to *queue.Queue[T], bodies []T, opts ..
 // The digest is a stored format: were it to change, a retry across a deploy would make a new group.
 func prepare[T any](handled *delivery.Delivery, target envvar.Target, bodies []T) (digest delivery.Digest, parts [][]T, err error) {
 	hash := sha256.New()
-	add := func(text string) {
-		_, _ = fmt.Fprintf(hash, "%d:", len(text))
-		_, _ = io.WriteString(hash, text)
-	}
 	if handled != nil {
-		for _, text := range []string{"group", handled.Scope, handled.DefaultKey, target.QueueURL} {
-			add(text)
-		}
+		delivery.HashParts(hash, "group", handled.Scope, handled.DefaultKey, target.QueueURL)
 	}
 	first, bytes := 0, 0
 	for i, member := range bodies {
@@ -97,7 +90,7 @@ func prepare[T any](handled *delivery.Delivery, target envvar.Target, bodies []T
 		if err != nil {
 			return digest, nil, fmt.Errorf("member %d: %w", i, err)
 		}
-		add(text)
+		delivery.HashParts(hash, text)
 		bytes += len(text)
 		if end := i + 1; end-first == partMembers || bytes >= partBytes || end == len(bodies) {
 			parts = append(parts, bodies[first:end])

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"time"
@@ -55,10 +54,7 @@ func (r *repeater) nextID(entry send.Entry, due time.Time) string {
 		parts = append(parts, a.Name, a.Type, a.Value)
 	}
 	hash := sha256.New()
-	for _, part := range parts {
-		_, _ = fmt.Fprintf(hash, "%d:", len(part))
-		_, _ = io.WriteString(hash, part)
-	}
+	delivery.HashParts(hash, parts...)
 	message := delivery.Digest(hash.Sum(nil))
 	number := r.handled.Sends.Next(message)
 	r.taken = append(r.taken, occurrence{message, number})

@@ -3,6 +3,8 @@ package delivery
 import (
 	"crypto/sha256"
 	"errors"
+	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"sync"
@@ -54,6 +56,14 @@ func hasNoOtherCause(err error) bool {
 
 // Digest identifies a message and its destination.
 type Digest = [sha256.Size]byte
+
+// HashParts writes each part after its length, so that no two lists read alike. Stored ids are made from it, so it may not change.
+func HashParts(hash io.Writer, parts ...string) {
+	for _, part := range parts {
+		_, _ = fmt.Fprintf(hash, "%d:", len(part)) // a hash takes all
+		_, _ = io.WriteString(hash, part)
+	}
+}
 
 // Sends numbers the equal messages of one attempt, so that each has a stamp of its own. The zero value is ready.
 type Sends struct {
