@@ -5,12 +5,17 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"sync/atomic"
 	"time"
 
 	"github.com/venturequeue/venturequeue/internal/base/sleep"
 	"github.com/venturequeue/venturequeue/internal/contract/quota"
 )
+
+// A busy worker has ECS protect its task, and releases it once it is idle. So that a deploy can still stop
+// the task, the worker drains: it finishes what it holds and receives no more. It does so when ECS says that
+// it is waiting, and when the task is overdue, which is to say protected for too long without a break.
+//
+// No message waits for protection: a task that is stopped without it still hands its messages back.
 
 // ErrBlocksDeployment is how Config.Protect says that ECS waits for protected tasks to end.
 var ErrBlocksDeployment = errors.New("protected tasks are blocking a deployment")
@@ -26,67 +31,30 @@ const (
 	// longestProtection is how long a worker takes messages under unbroken protection. ECS says that it waits only
 	// while more tasks are protected than it wants in all, so an old task may never be told of a deployment.
 	longestProtection = time.Hour
-	// longJob is the longest that a task's other handlers stand idle for one job.
-	longJob = 10 * time.Minute
 	// lastReceives outlasts a long poll that began before the worker drained.
 	lastReceives = 30 * time.Second
 )
 
-// activity is what the rest of the worker shares with keepProtected.
-type activity struct {
-	lanes    atomic.Int64
-	started  chan struct{}
-	draining atomic.Bool
-	// These count the lanes that outlasted longJob since the task was last released, unless untimed says that nothing asks.
-	longBegun, longEnded atomic.Int64
-	untimed              atomic.Bool
-}
-
-// begin counts the worker busy until the returned function is called.
-func (a *activity) begin() (end func()) {
-	a.lanes.Add(1)
-	select {
-	case a.started <- struct{}{}:
-	default:
-	}
-	if a.untimed.Load() {
-		return func() { a.lanes.Add(-1) }
-	}
-	young := time.AfterFunc(longJob, func() { a.longBegun.Add(1) })
-	return func() {
-		if !young.Stop() {
-			a.longEnded.Add(1)
-		}
-		a.lanes.Add(-1)
-	}
-}
-
-// hasOneLongJob reports whether draining can wait for the end of a job. Where several are long, each
-// that is taken meanwhile would hold a deploy up again.
-func (a *activity) hasOneLongJob() bool {
-	return !a.untimed.Load() && a.longBegun.Load() == 1 && a.longEnded.Load() == 0
-}
-
 // awaitDeployment returns once ECS no longer waits for this task, or the worker is stopping.
 func (w *worker) awaitDeployment() {
-	for w.activity.draining.Load() && sleep.For(w.stopping, time.Second) {
+	for w.draining.Load() && sleep.For(w.stopping, time.Second) {
 	}
 }
 
-// protection is what keepProtected knows. No message waits for it: unprotected, a task
-// that is stopped still hands its messages back.
+// protection is what keepProtected knows.
 type protection struct {
 	*worker
-	mayLastUntil, renewAt, releaseAt time.Time
-	failing                          bool
-	// drainAt is zero while the task is not protected. overdue says that it has passed.
-	drainAt time.Time
-	overdue bool
+	// mayLastUntil is the latest that ECS may still protect the task.
+	mayLastUntil time.Time
+	// No call to renew or to release is made before these.
+	renewAt, releaseAt time.Time
+	// overdueAt is zero while the task is not protected, and overdueSince while it is not draining for that reason.
+	overdueAt, overdueSince time.Time
+	// failing keeps a run of failed calls to one warning.
+	failing bool
 }
 
 func (w *worker) keepProtected(alive context.Context) {
-	takesOneAtATime := w.room.most == 1 || w.Engine.Concurrency() == 1
-	w.activity.untimed.Store(w.Protect == nil || takesOneAtATime)
 	if w.Protect == nil {
 		return
 	}
@@ -98,9 +66,9 @@ func (w *worker) keepProtected(alive context.Context) {
 		case <-w.activity.started:
 			p.adjust(true)
 		case <-ticker.C:
-			p.adjust(w.activity.lanes.Load() > 0)
+			p.adjust(w.activity.isBusy())
 		case <-alive.Done():
-			if time.Now().Before(p.mayLastUntil) {
+			if p.mayBeProtected() {
 				p.release()
 			}
 			return
@@ -108,28 +76,38 @@ func (w *worker) keepProtected(alive context.Context) {
 	}
 }
 
+func isDue(at time.Time) bool { return !time.Now().Before(at) }
+
+func (p *protection) mayBeProtected() bool { return !isDue(p.mayLastUntil) }
+
+func (p *protection) isOverdue() bool { return !p.overdueSince.IsZero() }
+
 func (p *protection) adjust(busy bool) {
-	now := time.Now()
-	if busy {
-		p.releaseAt = now.Add(protectionLinger)
-	}
-	mayWorkOn := p.activity.hasOneLongJob()
-	if p.overdue && mayWorkOn {
-		p.overdue, p.renewAt = false, now // the renewal ends the draining, unless ECS is waiting
-	}
-	if !p.overdue && !mayWorkOn && !p.drainAt.IsZero() && !now.Before(p.drainAt) {
-		p.overdue, p.drainAt = true, now
-		p.activity.draining.Store(true)
-		p.Logger.Info("the task has long been protected; finishing what is held, so that a deploy can stop it")
-	}
+	p.checkOverdue()
 	switch {
-	case !busy && p.overdue && now.Before(p.drainAt.Add(lastReceives)):
-	case !busy && (p.overdue || now.Before(p.mayLastUntil)):
-		if !now.Before(p.releaseAt) {
-			p.release()
-		}
-	case (busy || p.activity.draining.Load()) && !now.Before(p.renewAt):
-		p.renew()
+	case busy:
+		p.releaseAt = time.Now().Add(protectionLinger)
+		p.renewIfDue()
+	case p.isOverdue() || p.mayBeProtected():
+		p.releaseIfDue()
+	case p.draining.Load():
+		p.renewIfDue() // only a renewal tells whether ECS still waits
+	}
+}
+
+// checkOverdue puts draining off while one long job runs, since that holds the task anyway. Where several
+// are long, each that is taken meanwhile would hold a deploy up again.
+func (p *protection) checkOverdue() {
+	protectedTooLong := !p.overdueAt.IsZero() && isDue(p.overdueAt)
+	shouldDrain := protectedTooLong && !p.activity.hasOneLongJob()
+	switch {
+	case shouldDrain && !p.isOverdue():
+		p.overdueSince = time.Now()
+		p.draining.Store(true)
+		p.Logger.Info("the task has long been protected; finishing what is held, so that a deploy can stop it")
+	case !shouldDrain && p.isOverdue():
+		p.overdueSince = time.Time{}
+		p.renewAt = time.Now() // the renewal ends the draining, unless ECS is waiting
 	}
 }
 
@@ -140,40 +118,65 @@ func (p *protection) term() time.Duration {
 	return min(time.Duration(inLine)*each+5*protectionRenewal, quota.TaskProtection)
 }
 
-func (p *protection) renew() {
+func (p *protection) renewIfDue() {
+	if !isDue(p.renewAt) {
+		return
+	}
 	err := p.ask(p.term())
-	now, blocked := time.Now(), errors.Is(err, ErrBlocksDeployment)
-	p.renewAt = now.Add(protectionRenewal)
-	if !blocked { // a call that failed may still have applied
-		p.mayLastUntil = now.Add(p.term())
-	}
-	if err == nil && p.drainAt.IsZero() { // spread, so that a service's tasks seldom stand back together
-		p.drainAt = now.Add(longestProtection - rand.N(longestProtection/4))
-	}
-	if err != nil && !blocked {
+	now := time.Now()
+	switch {
+	case errors.Is(err, ErrBlocksDeployment):
+		p.renewAt = now.Add(protectionRenewal)
+		p.drainForECS()
+		return
+	case err != nil:
 		p.renewAt = now.Add(protectionLinger)
+	default:
+		p.renewAt = now.Add(protectionRenewal)
+		if p.overdueAt.IsZero() {
+			spread := rand.N(longestProtection / 4) // so that a service's tasks seldom stand back together
+			p.overdueAt = now.Add(longestProtection - spread)
+		}
 	}
-	was := p.activity.draining.Swap(blocked || p.overdue)
-	if blocked && !was {
+	p.mayLastUntil = now.Add(p.term()) // a call that failed may still have applied
+	if !p.isOverdue() {
+		p.receiveAgain()
+	}
+}
+
+func (p *protection) drainForECS() {
+	wasDraining := p.draining.Swap(true)
+	if !wasDraining {
 		p.Logger.Info("ECS is waiting to stop tasks; finishing what is held and receiving no more")
-	} else if was && !blocked && !p.overdue {
+	}
+}
+
+func (p *protection) receiveAgain() {
+	wasDraining := p.draining.Swap(false)
+	if wasDraining {
 		p.Logger.Info("ECS is not waiting for this task; receiving again")
 	}
 }
 
+func (p *protection) releaseIfDue() {
+	mayStillReceive := p.isOverdue() && !isDue(p.overdueSince.Add(lastReceives))
+	if isDue(p.releaseAt) && !mayStillReceive {
+		p.release()
+	}
+}
+
 func (p *protection) release() {
-	if p.ask(0) != nil {
+	if err := p.ask(0); err != nil {
 		p.releaseAt = time.Now().Add(protectionLinger)
-		if p.overdue { // a failing agent must not keep the worker from its messages
-			p.overdue, p.drainAt = false, time.Time{}
-			p.activity.draining.Store(false)
+		if p.isOverdue() { // a failing agent must not keep the worker from its messages
+			p.overdueAt, p.overdueSince = time.Time{}, time.Time{}
+			p.draining.Store(false)
 		}
 		return
 	}
-	p.mayLastUntil, p.renewAt, p.drainAt, p.overdue = time.Time{}, time.Time{}, time.Time{}, false
-	p.activity.longBegun.Store(0)
-	p.activity.longEnded.Store(0)
-	if p.activity.draining.Load() {
+	*p = protection{worker: p.worker}
+	p.activity.forgetLongJobs()
+	if p.draining.Load() {
 		p.renewAt = time.Now().Add(standBack)
 	}
 }

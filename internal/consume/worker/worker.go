@@ -58,6 +58,8 @@ type worker struct {
 	stopping, running context.Context
 	stop              context.CancelFunc
 	abandoned         atomic.Bool
+	// draining stops receives, so that ECS can stop the task.
+	draining atomic.Bool
 
 	failedPolls atomic.Int32 // in a row
 	// receiving counts the receives that are with SQS. The room also counts one that waits out a pause or a failure.
@@ -69,7 +71,7 @@ type worker struct {
 	deletes  *deletes
 	hides    *engine.Batcher[engine.VisibilityChange]
 	work     sync.WaitGroup
-	activity activity
+	activity *activity
 	// A call to SQS needs a far deeper stack than a lane, so each has goroutines of its own.
 	forCalls, forLanes *reuse.Goroutines
 
@@ -90,8 +92,8 @@ func Run(ctx context.Context, config Config) error {
 		allowed:    cmp.Or(config.Consumer.Timeout, quota.MaxVisibility),
 		hides:      &engine.Batcher[engine.VisibilityChange]{Call: config.Queue.Hide, Linger: policy.Linger},
 		tails:      map[string]*lane{},
-		activity:   activity{started: make(chan struct{}, 1)},
 	}
+	w.activity = newActivity(config, w.room.most)
 	w.stopping, w.stop = context.WithCancel(ctx)
 	defer w.stop()
 	running, cancelHandlers := context.WithCancelCause(context.WithoutCancel(ctx))
