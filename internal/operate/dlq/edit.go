@@ -44,6 +44,8 @@ func (q Queue) RedriveOne(ctx context.Context, messageID string) error {
 // whyItStayed is nil if the one letter that was named has moved.
 func (q Queue) whyItStayed(result Result, err error) error {
 	switch {
+	case errors.Is(err, errTurnStopped) && len(result.OutOfOrder) > 0:
+		return fmt.Errorf("could not %w; the dead letter was not moved, so try again once no other command reads its queue", err)
 	case err != nil:
 		return err
 	case len(result.Failed) > 0:
@@ -54,6 +56,8 @@ func (q Queue) whyItStayed(result Result, err error) error {
 		return errors.New("it would overtake archived letters of its group; run vq dlq restore first")
 	case len(result.Blocked) > 0:
 		return fmt.Errorf("it would overtake %s, an earlier message of its group; redrive, edit or delete that one first", result.Blocked[0].Behind)
+	case len(result.OutOfOrder) > 0:
+		return fmt.Errorf("could not put group %q in order, since its messages keep dying; the dead letter was not moved, so run vq pause and try again", result.OutOfOrder[0])
 	}
 	return q.whyMissed(result.NotFound, result.NotSeen)
 }

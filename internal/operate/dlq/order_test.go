@@ -107,6 +107,25 @@ func TestAGroupThatKeepsDyingIsLeftAndNeverTakenOutOfOrder(t *testing.T) {
 	})
 }
 
+func TestMovingOneLetterSaysWhyItsGroupCouldNotBePutInOrder(t *testing.T) {
+	simulate(t, fifo, func(f *fixture) {
+		f.fillGroup("g", "...........x")
+		always := func(int) int { return 1 }
+		var err error
+		f.dieDuring(always, func() {
+			f.drain(f.fileName(), junk)
+			err = f.RedriveOne(f.Context(), "behind-the-first-ten") // which is Edit with no change
+		})
+		if text := fmt.Sprint(err); !strings.Contains(text, `group "g" in order, since its messages keep dying`) || !strings.Contains(text, "vq pause") {
+			f.Errorf("RedriveOne() = %v", err)
+		}
+		stopped := fmt.Errorf("put group %q in order: %w", "g", errTurnStopped)
+		if err := f.whyItStayed(Result{OutOfOrder: []string{"g"}}, stopped); !strings.Contains(fmt.Sprint(err), "once no other command reads") {
+			f.Errorf("after a turn that was stopped: %v", err)
+		}
+	})
+}
+
 func TestTwoTurnsAtOnceLoseNothing(t *testing.T) {
 	for seed := range uint64(10) {
 		simulate(t, fifo, func(f *fixture) {
