@@ -36,10 +36,13 @@ func Middleware(opts Options) runtime.Middleware {
 	g := &guard{options: opts, memory: NewMemoryStore()}
 	g.flights.byKey = map[string]*flight{}
 	g.unrecorded.byKey = map[string]completion{}
+	// Not now, since package bootstrap makes one of these for every consumer, and mostly wraps nothing in it.
+	readyForAWS := sync.OnceFunc(opts.readyForAWS)
 	return func(next runtime.Func) runtime.Func {
 		if problem != nil {
 			engine.Refuse(problem)
 		}
+		readyForAWS()
 		return func(ctx context.Context, message *runtime.Message) (any, error) {
 			return g.handle(engine.Claimed(ctx), message, next)
 		}

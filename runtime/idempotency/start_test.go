@@ -48,6 +48,29 @@ func TestBadOptionsStopAConsumerAtStart(t *testing.T) {
 	}
 }
 
+func TestOnlyAConsumerWhoseKeysAreInDynamoDBLoadsTLSRootsAtStart(t *testing.T) {
+	t.Setenv("VENTURE_CONSUMER_URL", "http://127.0.0.1:1/1/jobs")
+	loads := idempotency.CountRootLoads(t)
+	withStore := func(store idempotency.Store) []runtime.Middleware {
+		return []runtime.Middleware{idempotency.Middleware(idempotency.Options{Store: store})}
+	}
+	for name, tc := range map[string]struct {
+		middleware []runtime.Middleware
+		want       int
+	}{
+		"no middleware":     {nil, 0},
+		"in memory":         {withStore(idempotency.NewMemoryStore()), 0},
+		"the queue's table": {withStore(nil), 1},
+		"another table":     {withStore(idempotency.NewDynamoDBStore(idempotency.DynamoDBConfig{Table: "keys"})), 1},
+	} {
+		*loads = 0
+		bootstrap.LambdaHandler(handlerWith(tc.middleware...))
+		if *loads != tc.want {
+			t.Errorf("%s: %d loads, want %d", name, *loads, tc.want)
+		}
+	}
+}
+
 func TestAMiddlewaresOwnPanicAtStartIsNotHidden(t *testing.T) {
 	defer func() {
 		if thrown := recover(); thrown != "the user's" {
