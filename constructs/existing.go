@@ -137,7 +137,8 @@ func (q *VentureQueue) noteForOwner(grant awsiam.Grant, resource string, to awsi
 	if envvar.HasToken(account) {
 		account = "YOUR_ACCOUNT"
 	}
-	if needed := (ownersGrant{resource, account}); account != naming.SplitARN(resource).Account {
+	if account != naming.SplitARN(resource).Account {
+		needed := ownersGrant{resource, account}
 		q.askedOfOwner[needed] = append(q.askedOfOwner[needed], actions...)
 	}
 	return grant

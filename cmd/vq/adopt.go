@@ -83,7 +83,8 @@ func adopt(ctx context.Context, session *ops.Session, ref ops.Ref, own bool) (dr
 		return drift.Adoption{}, fmt.Errorf("there is no queue %s that you may see; check its address, --profile and --region", ref.Name)
 	}
 	var dead *drift.Live
-	if target := naming.SplitARN(live.DeadLetterARN); live.DeadLetterARN != "" {
+	if live.DeadLetterARN != "" {
+		target := naming.SplitARN(live.DeadLetterARN)
 		dead, _, _ = findLive(ctx, session, ops.Ref{Name: target.Resource, Owner: target.Account}) // a note says that it could not be read
 	}
 	if ctx.Err() != nil {

@@ -94,7 +94,8 @@ func optional[T comparable](at func(*design) **T) field[T] {
 	return field[T]{
 		read: func(d *design) T { return *cmp.Or(*at(d), &zero) },
 		write: func(d *design, value T) {
-			if *at(d) = &value; value == zero {
+			*at(d) = &value
+			if value == zero {
 				*at(d) = nil
 			}
 		},
@@ -105,7 +106,8 @@ func onByDefault(at func(*design) **bool) field[bool] {
 	return field[bool]{
 		read: func(d *design) bool { return *at(d) == nil || **at(d) },
 		write: func(d *design, on bool) {
-			if *at(d) = &on; on {
+			*at(d) = &on
+			if on {
 				*at(d) = nil
 			}
 		},

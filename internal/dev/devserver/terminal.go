@@ -155,7 +155,8 @@ func (t *terminal) delivery(e devevent.Event) string {
 	if e.DeadLettered && e.GaveUp != "" && !strings.HasPrefix(e.Error, e.GaveUp) {
 		parts = append(parts, t.paint.With(termtext.Red, "("+termtext.Cut(e.GaveUp, errorWidth)+")"))
 	}
-	if result := string(e.Result); e.Error != "" {
+	result := string(e.Result)
+	if e.Error != "" {
 		parts = append(parts, termtext.Cut(e.Error, errorWidth))
 	} else if result != "" && result != "{}" && result != "null" {
 		parts = append(parts, t.paint.With(termtext.Dim, termtext.Cut(result, resultWidth)))

@@ -99,7 +99,8 @@ func checkHeaders(path string, pageSize int) error {
 	for page := range 2 {
 		header, hash := make([]byte, summed+8), fnv.New64a()
 		_, err := opened.ReadAt(header, int64(page*pageSize+start))
-		if hash.Write(header[:summed]); err != nil || hash.Sum64() != binary.NativeEndian.Uint64(header[summed:]) {
+		hash.Write(header[:summed])
+		if err != nil || hash.Sum64() != binary.NativeEndian.Uint64(header[summed:]) {
 			return errors.New("its header is wrong")
 		}
 	}

@@ -75,7 +75,8 @@ func (h *History) remember(at place, m broker.Message) *record {
 	if found {
 		r.savedAs = r.key
 	}
-	if origin, _ := m.Attributes.Origin(); r.key != m.ID {
+	if r.key != m.ID {
+		origin, _ := m.Attributes.Origin()
 		kept.IDs, kept.SentAt = append(kept.IDs, origin.ID), cmp.Or(kept.SentAt, origin.SentAt)
 	}
 	r.ids = nil

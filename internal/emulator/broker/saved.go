@@ -107,7 +107,8 @@ func (q *Queue) noteChange(e *entry) {
 }
 
 func (q *Queue) noteRemoval(e *entry) {
-	if j := q.broker.journal; e.saved {
+	if e.saved {
+		j := q.broker.journal
 		j.gone = append(j.gone, messageKey(q.name, e.sequence))
 	}
 }

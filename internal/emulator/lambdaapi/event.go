@@ -52,7 +52,8 @@ func (e *Event) Add(record Record) bool {
 		e.encoded.SetBytes(e.encoded.Bytes()[:len(before)])
 		return false
 	}
-	if own := lineageOf(record.SystemAttributes["AWSTraceHeader"]); len(before) == 0 {
+	own := lineageOf(record.SystemAttributes["AWSTraceHeader"])
+	if len(before) == 0 {
 		e.lineage = own
 	} else {
 		e.lineage.keepShared(own)

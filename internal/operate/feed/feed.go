@@ -205,23 +205,24 @@ func (r *run) flush(ctx context.Context) error {
 			good, failure = renewed, err
 		}
 	}
-	if last := chunk[len(chunk)-1]; failure == nil {
+	if failure == nil {
+		last := chunk[len(chunk)-1]
 		r.next = Place{Line: last.Line + 1, Number: last.Number + 1}
 	} else {
 		r.next, failure = chunk[good].Place, &records.LineError{Line: chunk[good].Line, Err: failure}
 	}
 	for i, result := range sender.Send(ctx, entries[:good]) {
-		switch at := chunk[i].Place; {
-		case result.Err != nil && len(r.report.Failed) == 0:
-			failure = &records.LineError{Line: at.Line, Err: result.Err}
-			fallthrough
-		case result.Err != nil:
-			r.report.Failed = append(r.report.Failed, at)
-		default:
-			r.report.Sent++
-			if r.Sent != nil {
-				r.Sent(at, result.MessageID)
+		at := chunk[i].Place
+		if result.Err != nil {
+			if len(r.report.Failed) == 0 {
+				failure = &records.LineError{Line: at.Line, Err: result.Err}
 			}
+			r.report.Failed = append(r.report.Failed, at)
+			continue
+		}
+		r.report.Sent++
+		if r.Sent != nil {
+			r.Sent(at, result.MessageID)
 		}
 	}
 	return failure
