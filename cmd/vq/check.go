@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -45,14 +46,14 @@ difference or a problem. What your role may not read is "unknown", which is no f
 	command.MarkFlagsMutuallyExclusive("before-deploy", "probe")
 
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		if c.backend().Endpoint != "" {
+		if !c.onAWS() {
 			return usageErrorf("vq dev makes its queues from the config, so there is nothing to check; unset %s to check AWS", envvar.Local)
 		}
 		request.Synthesized, err = c.synthesized(*cdkOut)
 		if err != nil {
 			return err
 		}
-		ctx, id := command.Context(), append(args, "")[0]
+		ctx, id := command.Context(), cmp.Or(args...)
 		session, refs, plan, err := t.connectToPlan(command, id)
 		if err != nil {
 			return err

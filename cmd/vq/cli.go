@@ -29,6 +29,8 @@ func (c *cli) getenv(name string) string { return envvar.In(c.environ)(name) }
 // backend is what the commands act on: vq dev or AWS.
 func (c *cli) backend() *backend.Backend { return backend.Choose(c.getenv) }
 
+func (c *cli) onAWS() bool { return c.backend().Endpoint == "" }
+
 // appDir is the folder that --app names. Without that it is the project's root, or else the current folder.
 func (c *cli) appDir() string {
 	project, _ := build.Project()

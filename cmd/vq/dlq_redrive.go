@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -56,7 +57,7 @@ func checkRedrive(options dlq.Redrive, flags *pflag.FlagSet) error {
 	switch {
 	case flags.Changed("limit") && options.Limit < 1:
 		return usageErrorf("--limit is %d, allowed 1 or more; leave it out to move all", options.Limit)
-	case flags.Changed("rate") && !(options.Rate >= slowestRate):
+	case flags.Changed("rate") && (options.Rate < slowestRate || math.IsNaN(options.Rate)):
 		return usageErrorf("--rate is %v, allowed %v or more messages a second; leave it out for full speed", options.Rate, slowestRate)
 	}
 	return nil

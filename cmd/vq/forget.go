@@ -50,7 +50,7 @@ Such a message runs again when it is next sent or delivered. This sends nothing 
 		}
 		which, err := f.selection(backend.Now(command.Context()))
 		if err != nil {
-			return withExit(exitUsage, err)
+			return err
 		}
 		return t.withQueue(command, id, func(ctx context.Context, session *ops.Session, queue ops.Queue) error {
 			table, err := session.Table(ctx, queue, f.table)
@@ -71,16 +71,18 @@ func (f forgetFlags) selection(now time.Time) (which forget.Select, err error) {
 	if slices.Contains(f.keys, "") {
 		return which, usageErrorf("--key is empty; give a message's idempotency key")
 	}
-	if f.since != "" {
-		which.Since, err = parseTime("since", f.since, now)
+	which.Since, err = timeFlag("since", f.since, now)
+	if err != nil {
+		return which, err
 	}
-	if err == nil && f.until != "" {
-		which.Until, err = parseTime("until", f.until, now)
+	which.Until, err = timeFlag("until", f.until, now)
+	if err != nil {
+		return which, err
 	}
-	if err == nil && f.until != "" && !which.Since.Before(which.Until) {
-		err = usageErrorf("--since is %s and --until is %s, which leaves no time between them; swap them", f.since, f.until)
+	if f.until != "" && !which.Since.Before(which.Until) {
+		return which, usageErrorf("--since is %s and --until is %s, which leaves no time between them; swap them", f.since, f.until)
 	}
-	return which, err
+	return which, nil
 }
 
 // forgetReport is what vq forget --json prints.

@@ -63,10 +63,11 @@ func (c *cli) printJob(id string, item jobs.Item) error {
 		return printJSON(c.stdout, jobReport{id, item.State, item.Progress, item.Note, item.Result, item.ResultLost, item.Reason, item.Message, item.Updated})
 	}
 	recorded := !item.Updated.IsZero()
+	const slack = 1e-9 // 0.29 × 100 is just under 29
 	var s summary
 	s.line(true, "State     %s", item.State)
 	s.line(!recorded, "Nothing is recorded under this id. The job has not started, the id is wrong, or it last changed over 30 days ago.")
-	s.line(recorded, "Progress  %d%%", int(item.Progress*100+1e-9))
+	s.line(recorded, "Progress  %d%%", int(item.Progress*100+slack))
 	s.line(item.Note != "", "Note      %s", item.Note)
 	s.line(item.Result != nil, "Result    %s", item.Result)
 	s.line(item.ResultLost != "", "Result    not kept: %s", item.ResultLost)

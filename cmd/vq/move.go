@@ -37,7 +37,10 @@ FROM and TO are ids. FROM may also be the URL of a queue that the config no long
 	}
 	t := newAccountTarget(c, command)
 	command.ValidArgsFunction = func(command *cobra.Command, args []string, begun string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		return c.completeQueue(command, args[min(len(args), 1):], begun)
+		if len(args) == 1 {
+			args = nil // TO is completed as FROM is
+		}
+		return c.completeQueue(command, args, begun)
 	}
 	var (
 		options    dlq.Transfer
@@ -170,8 +173,7 @@ func (c *cli) awaitPause(ctx context.Context, session *ops.Session, queue ops.Qu
 		return fmt.Errorf("%s is not paused, so its consumer would compete for the messages; run vq pause on it first", queue.Label())
 	}
 	left := min(status.PausedSince.Add(pauseTakes).Sub(queue.At), pauseTakes)
-	onAWS := c.backend().Endpoint == ""
-	if left > 0 && onAWS && naming.IsFIFO(queue.Name) {
+	if left > 0 && c.onAWS() && naming.IsFIFO(queue.Name) {
 		c.note("Waiting %s, until every consumer has seen the pause.", left.Round(time.Second))
 		sleep.For(ctx, left)
 	}

@@ -80,7 +80,8 @@ func (c *cli) setPaused(ctx context.Context, session *ops.Session, queue ops.Que
 		return err
 	}
 	functions := switched.Functions
-	report, done, will := pauseReport{Paused: paused, Functions: append([]string{}, functions...), Unlatched: switched.Unlatched}, "Resumed", "start"
+	report := pauseReport{Paused: paused, Functions: append([]string{}, functions...), Unlatched: switched.Unlatched}
+	done, will := "Resumed", "start"
 	if paused {
 		done, will = "Paused", "stop"
 	}
@@ -99,8 +100,7 @@ func (c *cli) setPaused(ctx context.Context, session *ops.Session, queue ops.Que
 	}
 	s.line(paused && len(functions) > 0 && report.Unlatched == "", "The consumer's reserved concurrency is 0 until vq resume, so that no deploy can start it.")
 	s.line(report.Unlatched != "", "A deploy that changes the mapping would start the consumer %s. Write Paused: new(true) in the config before you deploy.", report.Unlatched)
-	onAWS := c.backend().Endpoint == ""
-	s.line(len(functions) == 0 && onAWS, "No Lambda function in this account consumes it. VentureQueue workers %s within a minute; other consumers take no notice.", will)
+	s.line(len(functions) == 0 && c.onAWS(), "No Lambda function in this account consumes it. VentureQueue workers %s within a minute; other consumers take no notice.", will)
 	s.line(rescued, "A message that has waited for %s goes to the dead-letter queue, so that SQS does not delete it.",
 		units.Seconds(archiver.DueAge(naming.RoleQueue, queue.Retention).Seconds()))
 	s.line(paused && !rescued, "SQS still deletes a message %s after it was sent.", units.Seconds(queue.Retention.Seconds()))

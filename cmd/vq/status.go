@@ -83,8 +83,11 @@ func (c *cli) watchStatus(ctx context.Context, session *ops.Session, refs []ops.
 			}
 			frame.WriteString("\n")
 		}
-		if _, err := frame.WriteTo(c.stdout); err != nil || !sleep.For(ctx, watchEvery) {
+		if _, err := frame.WriteTo(c.stdout); err != nil {
 			return err
+		}
+		if !sleep.For(ctx, watchEvery) {
+			return nil
 		}
 	}
 }

@@ -89,8 +89,7 @@ func (t *target) connect(command *cobra.Command, id string) (*ops.Session, []ops
 		}
 	}
 	owns := func(queue intents.Queue) bool { return ownerOf(queue).Account == address.Account }
-	onAWS := t.backend().Endpoint == ""
-	if onAWS && plan.Account != "" && address.Account != plan.Account && !slices.ContainsFunc(plan.Queues, owns) {
+	if t.onAWS() && plan.Account != "" && address.Account != plan.Account && !slices.ContainsFunc(plan.Queues, owns) {
 		return nil, nil, fmt.Errorf("the queue is in account %s, but env %q is in account %s; check --queue-url and --env", address.Account, plan.Env, plan.Account)
 	}
 	session, err := t.open(command.Context(), cmp.Or(address.Region, regionOf(plan)), plan.Account)

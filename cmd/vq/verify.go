@@ -158,7 +158,8 @@ func (v *verifyCommand) judge(ctx context.Context, ids []string, ready *verify.R
 func (v *verifyCommand) simulateEach(ctx context.Context, queues []intents.Queue, into []verifyview.Queue) error {
 	simulated := false
 	for i, queue := range queues {
-		switch report, err := simulate.Run(ctx, queue, v.scenario); {
+		report, err := simulate.Run(ctx, queue, v.scenario)
+		switch {
 		case errors.Is(err, simulate.ErrNoWork):
 			into[i].NotSimulated = "needs a Workload with P99 and PeakPerSecond"
 		case err != nil:

@@ -2,10 +2,12 @@ package awsclient
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+	"github.com/aws/smithy-go"
 
 	"github.com/venturequeue/venturequeue/internal/contract/wire"
 )
@@ -66,4 +68,12 @@ func FromMessage(received types.Message) wire.Message {
 	}
 	slices.SortFunc(message.Attributes, func(a, b wire.Attribute) int { return cmp.Compare(a.Name, b.Name) })
 	return message
+}
+
+// ErrorCode is "" unless AWS answered with an error.
+func ErrorCode(err error) string {
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
+		return refusal.ErrorCode()
+	}
+	return ""
 }

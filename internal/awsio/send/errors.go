@@ -7,6 +7,7 @@ import (
 
 	"github.com/aws/smithy-go"
 
+	"github.com/venturequeue/venturequeue/internal/awsio/awsclient"
 	"github.com/venturequeue/venturequeue/internal/awsio/sqsbatch"
 	"github.com/venturequeue/venturequeue/internal/contract/delivery"
 )
@@ -48,12 +49,12 @@ var contentCodes = []string{
 // one of its group, so that others may still be sent. Any other failure may meet every message.
 func IsAboutMessage(err error) bool {
 	return errors.Is(err, ErrInvalid) || errors.Is(err, ErrHeldBack) || errors.Is(err, ErrUnmatched) ||
-		slices.Contains(contentCodes, strings.TrimPrefix(codeOf(err), "AWS.SimpleQueueService."))
+		slices.Contains(contentCodes, strings.TrimPrefix(awsclient.ErrorCode(err), "AWS.SimpleQueueService."))
 }
 
 // IsDenial reports whether AWS refused a call because the process lacks a grant.
 func IsDenial(err error) bool {
-	code := codeOf(err)
+	code := awsclient.ErrorCode(err)
 	return strings.HasPrefix(code, "AccessDenied") || code == "AuthorizationError"
 }
 
@@ -64,13 +65,5 @@ func isPassing(err error) bool {
 	if entry, ok := errors.AsType[sqsbatch.EntryError](err); ok && entry.Fault == smithy.FaultServer {
 		return true
 	}
-	return strings.Contains(codeOf(err), "Throttl")
-}
-
-// codeOf is "" unless AWS answered with an error.
-func codeOf(err error) string {
-	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
-		return refusal.ErrorCode()
-	}
-	return ""
+	return strings.Contains(awsclient.ErrorCode(err), "Throttl")
 }

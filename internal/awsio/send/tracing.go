@@ -8,6 +8,7 @@ import (
 
 	oteltrace "go.opentelemetry.io/otel/trace"
 
+	"github.com/venturequeue/venturequeue/internal/awsio/awsclient"
 	"github.com/venturequeue/venturequeue/internal/contract/naming"
 	"github.com/venturequeue/venturequeue/internal/contract/trace"
 	"github.com/venturequeue/venturequeue/internal/contract/wire"
@@ -86,5 +87,5 @@ func errorType(err error) string {
 	case errors.Is(err, ErrUnmatched):
 		return "unmatched"
 	}
-	return cmp.Or(codeOf(err), "_OTHER") // the conventions' word
+	return cmp.Or(awsclient.ErrorCode(err), "_OTHER") // the conventions' word
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
 
+	"github.com/venturequeue/venturequeue/internal/awsio/awsclient"
 	"github.com/venturequeue/venturequeue/internal/base/termtext"
 	"github.com/venturequeue/venturequeue/internal/contract/naming"
 	"github.com/venturequeue/venturequeue/internal/contract/wire"
@@ -105,7 +106,7 @@ func (f Folder) KeepPayload(ctx context.Context, id string, from wire.Pointer) e
 // ReturnPayload copies a letter's payload back to where the letter points.
 func (f Folder) ReturnPayload(ctx context.Context, id string, to wire.Pointer) error {
 	_, err := f.S3.CopyObject(ctx, copyInput(wire.Pointer{Bucket: f.Bucket, Key: *f.object(payloadPath(id))}, to))
-	if errorCode(err) == "NoSuchBucket" {
+	if awsclient.ErrorCode(err) == "NoSuchBucket" {
 		return fmt.Errorf("%w: %s; its large payload is %s%s", ErrNoBucket, to.Bucket, f.URL(), payloadPath(id))
 	}
 	return markGone(err)
@@ -209,17 +210,10 @@ func copyInput(from, to wire.Pointer) *s3.CopyObjectInput {
 }
 
 func markGone(err error) error {
-	if code := errorCode(err); code == "NoSuchKey" || code == "KeyTooLongError" {
+	if code := awsclient.ErrorCode(err); code == "NoSuchKey" || code == "KeyTooLongError" {
 		return ErrGone
 	}
 	return err
-}
-
-func errorCode(err error) string {
-	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
-		return refusal.ErrorCode()
-	}
-	return ""
 }
 
 // Folders returns each folder that holds an object, also that of a queue which is gone.
@@ -240,7 +234,7 @@ func Folders(ctx context.Context, client *s3.Client, bucket string) (folders []F
 // FoldersWithLetters is Folders without those that hold only notes. A bucket that is gone has none.
 func FoldersWithLetters(ctx context.Context, client *s3.Client, bucket string) (holding []Folder, err error) {
 	folders, err := Folders(ctx, client, bucket)
-	if errorCode(err) == "NoSuchBucket" {
+	if awsclient.ErrorCode(err) == "NoSuchBucket" {
 		return nil, nil
 	}
 	if err != nil {

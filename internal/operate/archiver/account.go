@@ -8,8 +8,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	cloudwatchtypes "github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
-	"github.com/aws/aws-sdk-go-v2/service/resourcegroupstaggingapi"
-	taggingtypes "github.com/aws/aws-sdk-go-v2/service/resourcegroupstaggingapi/types"
 
 	"github.com/venturequeue/venturequeue/internal/contract/naming"
 	"github.com/venturequeue/venturequeue/internal/operate/ops"
@@ -36,34 +34,16 @@ type Traffic struct {
 
 // OnAWS asks the tagging API and CloudWatch.
 func OnAWS(config aws.Config) Account {
-	return onAWS{resourcegroupstaggingapi.NewFromConfig(config), cloudwatch.NewFromConfig(config)}
+	return onAWS{config, cloudwatch.NewFromConfig(config)}
 }
 
 type onAWS struct {
-	tagging *resourcegroupstaggingapi.Client
+	config  aws.Config
 	metrics *cloudwatch.Client
 }
 
 func (a onAWS) Tagged(ctx context.Context, stack string) (map[string]map[string]string, error) {
-	queues := map[string]map[string]string{}
-	pages := resourcegroupstaggingapi.NewGetResourcesPaginator(a.tagging, &resourcegroupstaggingapi.GetResourcesInput{
-		ResourceTypeFilters: []string{"sqs"},
-		TagFilters:          []taggingtypes.TagFilter{{Key: new(naming.ArchiverTag), Values: []string{stack}}},
-	})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return queues, err
-		}
-		for _, resource := range page.ResourceTagMappingList {
-			tags := map[string]string{}
-			for _, tag := range resource.Tags {
-				tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
-			}
-			queues[naming.Of(aws.ToString(resource.ResourceARN))] = tags
-		}
-	}
-	return queues, nil
+	return ops.Tagged(ctx, a.config, "sqs", naming.ArchiverTag, stack)
 }
 
 func (a onAWS) Traffic(ctx context.Context, queue ops.Queue) (traffic Traffic, err error) {

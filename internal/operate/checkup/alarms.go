@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 
+	"github.com/venturequeue/venturequeue/internal/awsio/awsclient"
 	"github.com/venturequeue/venturequeue/internal/contract/naming"
 	"github.com/venturequeue/venturequeue/internal/contract/wire"
 )
@@ -64,7 +65,7 @@ func (c *checkup) subscribers(ctx context.Context, topic string) []Finding {
 	pages := sns.NewListSubscriptionsByTopicPaginator(sns.NewFromConfig(c.config), &sns.ListSubscriptionsByTopicInput{TopicArn: &topic})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
-		if codeOf(err) == "NotFound" {
+		if awsclient.ErrorCode(err) == "NotFound" {
 			return s.found(Problem, fmt.Sprintf("the alarms notify the topic %s, which does not exist", name), "create it again, or set another AlarmTopic")
 		}
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
+	"github.com/venturequeue/venturequeue/internal/awsio/awsclient"
 	"github.com/venturequeue/venturequeue/internal/awsio/payload"
 )
 
@@ -66,7 +67,7 @@ func (c *checkup) anyBootstrap(ctx context.Context, s subject) []Finding {
 
 func (c *checkup) neededBootstrap(ctx context.Context, s subject, need bootstrapNeed) []Finding {
 	answer, err := ssm.NewFromConfig(c.config).GetParameter(ctx, &ssm.GetParameterInput{Name: &need.parameter})
-	if codeOf(err) == "ParameterNotFound" {
+	if awsclient.ErrorCode(err) == "ParameterNotFound" {
 		return s.found(Problem, fmt.Sprintf("CDK is not bootstrapped in %s: there is no parameter %s", c.config.Region, need.parameter), c.runBootstrap())
 	}
 	if err != nil {
@@ -79,7 +80,7 @@ func (c *checkup) neededBootstrap(ctx context.Context, s subject, need bootstrap
 	if need.bucket != "" {
 		_, err = payload.NewClient(c.config).HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &need.bucket})
 	}
-	if codeOf(err) == "NotFound" || codeOf(err) == "NoSuchBucket" {
+	if awsclient.ErrorCode(err) == "NotFound" || awsclient.ErrorCode(err) == "NoSuchBucket" {
 		return s.found(Problem, fmt.Sprintf("CDK's bucket %s has been deleted, and cdk bootstrap does not notice that", need.bucket), "create a bucket with that name")
 	}
 	if err != nil {

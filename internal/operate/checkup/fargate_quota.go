@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/servicequotas"
 
+	"github.com/venturequeue/venturequeue/internal/awsio/awsclient"
 	"github.com/venturequeue/venturequeue/internal/base/redact"
 	"github.com/venturequeue/venturequeue/internal/base/units"
 )
@@ -77,7 +78,7 @@ func (c *checkup) serviceQuota(ctx context.Context, code string) (float64, error
 	if err == nil {
 		return aws.ToFloat64(applied.Quota.Value), nil
 	}
-	if codeOf(err) != "NoSuchResourceException" { // which says that the account has no value of its own
+	if awsclient.ErrorCode(err) != "NoSuchResourceException" { // which says that the account has no value of its own
 		return 0, err
 	}
 	byDefault, err := client.GetAWSDefaultServiceQuota(ctx, &servicequotas.GetAWSDefaultServiceQuotaInput{ServiceCode: service, QuotaCode: &code})

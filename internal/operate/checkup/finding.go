@@ -6,6 +6,7 @@ import (
 
 	"github.com/aws/smithy-go"
 
+	"github.com/venturequeue/venturequeue/internal/awsio/awsclient"
 	"github.com/venturequeue/venturequeue/internal/awsio/send"
 	"github.com/venturequeue/venturequeue/internal/operate/ops"
 )
@@ -71,16 +72,8 @@ func (c *checkup) unread(s subject, err error) []Finding {
 // WhyUnread words a failed call. A denial gets no advice, since no role needs to read everything.
 func WhyUnread(session *ops.Session, err error) string {
 	call, isCall := errors.AsType[*smithy.OperationError](err)
-	if isCall && (send.IsDenial(err) || codeOf(err) == "Forbidden") {
+	if isCall && (send.IsDenial(err) || awsclient.ErrorCode(err) == "Forbidden") {
 		return fmt.Sprintf("your role may not call %s of %s", call.Operation(), call.Service())
 	}
 	return session.Explain(err).Error()
-}
-
-// codeOf is "" unless AWS answered with an error.
-func codeOf(err error) string {
-	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
-		return refusal.ErrorCode()
-	}
-	return ""
 }

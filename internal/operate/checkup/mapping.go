@@ -58,10 +58,6 @@ func (c *checkup) lambdaConsumer(ctx context.Context, queue Queue) []Finding {
 	return findings
 }
 
-func isOff(m mapping) bool {
-	return slices.Contains([]string{"Disabled", "Disabling"}, aws.ToString(m.State))
-}
-
 // functionName leaves out an alias.
 func functionName(m mapping) string {
 	const prefix = "function:"
@@ -74,7 +70,7 @@ func (c *checkup) mappings(ctx context.Context, s subject, queue ops.Queue, all 
 	if err != nil {
 		return c.unread(s, err)
 	}
-	anyOn := slices.ContainsFunc(all, func(m mapping) bool { return !isOff(m) })
+	anyOn := slices.ContainsFunc(all, ops.IsOn)
 	paused := ops.IsMeantPaused(tags)
 	switch {
 	case paused && anyOn:
@@ -84,7 +80,7 @@ func (c *checkup) mappings(ctx context.Context, s subject, queue ops.Queue, all 
 	}
 	return forEach(all, func(m mapping) []Finding {
 		switch {
-		case !isOff(m):
+		case ops.IsOn(m):
 			return c.onMapping(ctx, s, queue, m)
 		case anyOn:
 			return s.found(Warning, fmt.Sprintf("the mapping of %s is off, while another function's is on", functionName(m)), "delete the mapping that is no longer wanted")

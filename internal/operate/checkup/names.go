@@ -3,12 +3,11 @@ package checkup
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	tagging "github.com/aws/aws-sdk-go-v2/service/resourcegroupstaggingapi"
-	"github.com/aws/aws-sdk-go-v2/service/resourcegroupstaggingapi/types"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/venturequeue/venturequeue/internal/base/units"
@@ -134,21 +133,9 @@ func (c *checkup) namedLikeOurs(ctx context.Context) (names []string, err error)
 }
 
 // servedByOurArchiver also finds a queue that had a name of its own.
-func (c *checkup) servedByOurArchiver(ctx context.Context) (names []string, err error) {
-	pages := tagging.NewGetResourcesPaginator(tagging.NewFromConfig(c.config), &tagging.GetResourcesInput{
-		ResourceTypeFilters: []string{"sqs"},
-		TagFilters:          []types.TagFilter{{Key: new(naming.ArchiverTag), Values: c.stackNames()}},
-	})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, err
-		}
-		for _, tagged := range page.ResourceTagMappingList {
-			names = append(names, naming.Of(aws.ToString(tagged.ResourceARN)))
-		}
-	}
-	return names, nil
+func (c *checkup) servedByOurArchiver(ctx context.Context) ([]string, error) {
+	tagged, err := ops.Tagged(ctx, c.config, "sqs", naming.ArchiverTag, c.stackNames()...)
+	return slices.Sorted(maps.Keys(tagged)), err
 }
 
 func hasOurTag(tags map[string]string) bool {

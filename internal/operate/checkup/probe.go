@@ -10,6 +10,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 
+	"github.com/venturequeue/venturequeue/internal/awsio/awsclient"
 	"github.com/venturequeue/venturequeue/internal/base/redact"
 	"github.com/venturequeue/venturequeue/internal/contract/envvar"
 	"github.com/venturequeue/venturequeue/internal/contract/naming"
@@ -36,7 +37,7 @@ func (c *checkup) probe(ctx context.Context, queue Queue, mappings []mapping) []
 
 func (c *checkup) invoke(ctx context.Context, s subject, queue Queue, client *lambda.Client, function *string) []Finding {
 	invoked, err := client.Invoke(ctx, &lambda.InvokeInput{FunctionName: function, Payload: []byte(probe.Event)})
-	switch code := codeOf(err); {
+	switch code := awsclient.ErrorCode(err); {
 	case code == "TooManyRequestsException":
 		return s.found(Unknown, "Lambda throttled the probe, as it does while vq pause holds the function", "")
 	case cannotStart(code):

@@ -8,6 +8,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
+	"github.com/venturequeue/venturequeue/internal/awsio/awsclient"
 	"github.com/venturequeue/venturequeue/internal/contract/naming"
 )
 
@@ -25,7 +26,7 @@ func (c *checkup) secret(ctx context.Context, s subject, location string) []Find
 	config := c.config
 	config.Region = cmp.Or(naming.SplitARN(location).Region, config.Region)
 	secret, err := secretsmanager.NewFromConfig(config).DescribeSecret(ctx, &secretsmanager.DescribeSecretInput{SecretId: &location})
-	missing := codeOf(err) == "ResourceNotFoundException"
+	missing := awsclient.ErrorCode(err) == "ResourceNotFoundException"
 	inApp := slices.ContainsFunc(c.stacks, func(stack Stack) bool { return stack.createsSecret(location) })
 	switch {
 	case missing && inApp && c.BeforeDeploy:

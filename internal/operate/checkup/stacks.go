@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
+	"github.com/venturequeue/venturequeue/internal/awsio/awsclient"
 	"github.com/venturequeue/venturequeue/internal/contract/naming"
 	"github.com/venturequeue/venturequeue/internal/operate/ops"
 )
@@ -64,7 +65,7 @@ func (d *deployedStacks) ask(ctx context.Context, stack string) listing {
 }
 
 // isNoStack also covers a name that no stack could have, such as one with "_".
-func isNoStack(err error) bool { return codeOf(err) == "ValidationError" }
+func isNoStack(err error) bool { return awsclient.ErrorCode(err) == "ValidationError" }
 
 // holder returns the name of the stack that holds the queue, or "". It tries the likely stacks first.
 func (d *deployedStacks) holder(ctx context.Context, queue ops.Queue, likely []string) (string, error) {

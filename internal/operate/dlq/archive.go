@@ -83,9 +83,12 @@ func (q Queue) archive(ctx context.Context, how Archiving, groups map[string]boo
 
 // keepGroupsWhole leaves in the queue each FIFO letter that follows one which was not stored.
 func (q Queue) keepGroupsWhole(letters []Letter, outcomes []outcome) {
+	if !q.fifo() {
+		return
+	}
 	stopped := map[string]bool{}
-	for i := 0; i < len(letters) && q.fifo(); i++ {
-		group := letters[i].Message.GroupID
+	for i, letter := range letters {
+		group := letter.Message.GroupID
 		if stopped[group] {
 			outcomes[i] = outcome{}
 		}

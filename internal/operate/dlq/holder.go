@@ -182,7 +182,9 @@ func (h *holder) hide(ctx context.Context, handles []string, term time.Duration)
 			ctx, cancel := uninterrupted(ctx) // an abandoned renewal could land after the release
 			defer cancel()
 			_, err := sqsbatch.Hide(ctx, h.queue.SQS, h.queue.URL, hidings)
-			failed.CompareAndSwap(false, err != nil)
+			if err != nil {
+				failed.Store(true)
+			}
 			return err
 		})
 	}

@@ -36,8 +36,11 @@ func (q Queue) List(ctx context.Context, selected Select, bodyBytes int) (Listin
 	if err := s.end(ctx, err); err != nil {
 		return Listing{}, err
 	}
-	for i := 0; i < len(listing.Letters) && listing.LogsErr == nil; i++ {
+	for i := range listing.Letters {
 		listing.LogsErr = q.explain(ctx, &listing.Letters[i])
+		if listing.LogsErr != nil {
+			break
+		}
 	}
 	return listing, ctx.Err()
 }

@@ -13,14 +13,15 @@ import (
 // LogLines returns the lines of the message that the letter was. For a copy that does not say
 // which that was, it returns those of its trace.
 func (q Queue) LogLines(ctx context.Context, source logs.Source, letter Letter) (lines []logs.Line, err error) {
-	for _, term := range []string{letter.ID, letter.TraceID()} {
-		if term == "" || len(lines) > 0 || err != nil {
-			break
-		}
-		err = source.Read(ctx, logs.Query{From: q.logsBegin(letter), Terms: []string{term}}, func(line logs.Line) error {
+	search := func(term string) error {
+		return source.Read(ctx, logs.Query{From: q.logsBegin(letter), Terms: []string{term}}, func(line logs.Line) error {
 			lines = append(lines, line)
 			return nil
 		})
+	}
+	err = search(letter.ID)
+	if err == nil && len(lines) == 0 && letter.TraceID() != "" {
+		err = search(letter.TraceID())
 	}
 	return lines, err
 }

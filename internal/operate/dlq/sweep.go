@@ -70,7 +70,8 @@ func (s *sweep) report() {
 // next returns up to most letters, each FIFO group's in order, or none at the end. Those in
 // again were returned before, and have been received once more.
 func (s *sweep) next(ctx context.Context, most int) (fresh, again []Letter, err error) {
-	for empty := 0; !s.full && s.idle < trickleFor; {
+	empty := 0
+	for !s.full && s.idle < trickleFor {
 		if s.active && s.returning == 0 { // no need to wait for an empty answer
 			if _, err := s.reread(ctx); err != nil {
 				return nil, nil, err
@@ -85,17 +86,23 @@ func (s *sweep) next(ctx context.Context, most int) (fresh, again []Letter, err 
 			fresh, again = s.sort(letters, most, time.Since(asked))
 			return fresh, again, nil
 		}
-		if released, err := s.reread(ctx); err != nil {
+		released, err := s.reread(ctx)
+		if err != nil {
 			return nil, nil, err
-		} else if released {
+		}
+		if released {
 			continue
 		}
 		empty++
 		if s.earlier >= s.start.Total() {
 			break
 		}
-		if waiting, err := s.isAwaiting(ctx, asked); err != nil || !waiting && empty >= emptyPolls {
+		waiting, err := s.isAwaiting(ctx, asked)
+		if err != nil {
 			return nil, nil, err
+		}
+		if !waiting && empty >= emptyPolls {
+			break
 		}
 	}
 	return nil, nil, nil
@@ -168,8 +175,10 @@ func (s *sweep) receive(ctx context.Context, most int) ([]Letter, error) {
 	}
 	asked := len(batches)
 	batches = slices.DeleteFunc(batches, func(batch []Letter) bool { return len(batch) == 0 })
-	for i := 0; i < len(batches) && s.queue.fifo(); i++ {
-		s.noteWindows(batches[i], len(batches[i]) == min(most, quota.BatchEntries))
+	if s.queue.fifo() {
+		for _, batch := range batches {
+			s.noteWindows(batch, len(batch) == min(most, quota.BatchEntries))
+		}
 	}
 	if len(batches) < asked { // as when a FIFO queue has few groups
 		s.receivesAtOnce = max(len(batches), 1)

@@ -39,6 +39,10 @@ type Select struct {
 	Since, Until time.Time
 }
 
+func (s Select) spans(at time.Time) bool {
+	return !at.Before(s.Since) && (s.Until.IsZero() || at.Before(s.Until))
+}
+
 // Found is what Find chose.
 type Found struct {
 	Records []Record
@@ -62,12 +66,13 @@ func Find(ctx context.Context, table Table, queueName string, which Select) (Fou
 	err := table.Completed(ctx, queueName+naming.KeySeparator, func(record Record) {
 		key, asked := keyOf[record.ID[strings.LastIndex(record.ID, naming.KeySeparator):]]
 		known[key] = true
-		switch at := record.CompletedAt; {
-		case len(which.Keys) > 0 && !asked:
-		case byTime && at.IsZero():
+		if len(which.Keys) > 0 && !asked {
+			return
+		}
+		switch {
+		case byTime && record.CompletedAt.IsZero():
 			found.Undated++
-		case at.Before(which.Since), !which.Until.IsZero() && !at.Before(which.Until):
-		default:
+		case which.spans(record.CompletedAt):
 			found.Records = append(found.Records, record)
 		}
 	})

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/venturequeue/venturequeue/internal/base/sleep"
 	"github.com/venturequeue/venturequeue/internal/contract/wire"
 )
 
@@ -77,10 +78,8 @@ func (q Query) poll(ctx context.Context, pause time.Duration, read func() error)
 		if err := read(); err != nil || !q.Follow {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return ctx.Err()
-		case <-time.After(pause):
 		}
 	}
 }

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	cloudwatchtypes "github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
-	tagging "github.com/aws/aws-sdk-go-v2/service/resourcegroupstaggingapi"
-	taggingtypes "github.com/aws/aws-sdk-go-v2/service/resourcegroupstaggingapi/types"
 
 	"github.com/venturequeue/venturequeue/internal/awsio/payload"
 	"github.com/venturequeue/venturequeue/internal/awsio/send"
@@ -77,20 +76,8 @@ func (s *Session) bucketsToSearch(ctx context.Context, name string) (buckets []s
 	if s.isLocal() {
 		return []string{naming.LocalArchiveBucket}, name, nil
 	}
-	pages := tagging.NewGetResourcesPaginator(tagging.NewFromConfig(s.config), &tagging.GetResourcesInput{
-		ResourceTypeFilters: []string{"s3"},
-		TagFilters:          []taggingtypes.TagFilter{{Key: new("aws:cloudformation:logical-id"), Values: []string{naming.ArchiveBucketID}}},
-	})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, "", err
-		}
-		for _, resource := range page.ResourceTagMappingList {
-			buckets = append(buckets, naming.Of(aws.ToString(resource.ResourceARN)))
-		}
-	}
-	return buckets, name, nil
+	tagged, err := Tagged(ctx, s.config, "s3", "aws:cloudformation:logical-id", naming.ArchiveBucketID)
+	return slices.Sorted(maps.Keys(tagged)), name, err
 }
 
 // archiverPatience is three of the archiver's runs.

@@ -37,7 +37,8 @@ func (s *Session) findAttachment(ctx context.Context, queue *Queue) error {
 	}
 	queue.attached = &attachment{tagsURL: url}
 	tags, err := s.Tags(ctx, *queue)
-	queue.attached.mapping, queue.DeadLetterARN = tags[naming.MappingTag], cmp.Or(tags[naming.DeadLetterTag], queue.DeadLetterARN)
+	queue.attached.mapping = tags[naming.MappingTag]
+	queue.DeadLetterARN = cmp.Or(tags[naming.DeadLetterTag], queue.DeadLetterARN)
 	return err
 }
 
@@ -71,16 +72,21 @@ func (s *Session) Attributes(ctx context.Context, ref Ref) (attributes map[strin
 	if url == "" {
 		url, err = s.urlOf(ctx, ref.Name, ref.Owner)
 	}
-	if err == nil {
-		var answer *sqs.GetQueueAttributesOutput
-		if answer, err = getAttributes(ctx, s.SQS, url); err == nil {
-			return answer.Attributes, url, nil
-		}
+	if err != nil {
+		return nil, "", unlessMissing(err)
 	}
+	answer, err := getAttributes(ctx, s.SQS, url)
+	if err != nil {
+		return nil, "", unlessMissing(err)
+	}
+	return answer.Attributes, url, nil
+}
+
+func unlessMissing(err error) error {
 	if IsMissingQueue(err) {
-		err = nil
+		return nil
 	}
-	return nil, "", err
+	return err
 }
 
 func getAttributes(ctx context.Context, client *sqs.Client, url string) (*sqs.GetQueueAttributesOutput, error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/aws/smithy-go"
 
+	"github.com/venturequeue/venturequeue/internal/awsio/awsclient"
 	"github.com/venturequeue/venturequeue/internal/contract/envvar"
 )
 
@@ -95,8 +96,8 @@ func action(call *smithy.OperationError) string {
 
 // IsMissingQueue reports whether SQS answered that a queue does not exist.
 func IsMissingQueue(err error) bool {
-	refusal, ok := errors.AsType[smithy.APIError](err)
-	return ok && (refusal.ErrorCode() == "QueueDoesNotExist" || strings.HasSuffix(refusal.ErrorCode(), "NonExistentQueue"))
+	code := awsclient.ErrorCode(err)
+	return code == "QueueDoesNotExist" || strings.HasSuffix(code, "NonExistentQueue")
 }
 
 func credentialsError(err error) error {

@@ -182,7 +182,7 @@ func (s *Session) reserve(ctx context.Context, mapping types.EventSourceMappingC
 func (s *Session) isLatched(ctx context.Context, mappings []types.EventSourceMappingConfiguration) bool {
 	for _, mapping := range mappings {
 		reserved, err := s.reserved(ctx, mapping)
-		if !isOff(mapping) && (err != nil || reserved != "0") {
+		if IsOn(mapping) && (err != nil || reserved != "0") {
 			return false
 		}
 	}

@@ -83,6 +83,7 @@ func (s *Session) tagPause(ctx context.Context, queue Queue, paused bool) error 
 	tags, err := s.Tags(ctx, queue)
 	switch {
 	case err != nil, wire.IsPaused(tags) == paused:
+		return err
 	case paused:
 		_, err = s.SQS.TagQueue(ctx, &sqs.TagQueueInput{QueueUrl: url, Tags: map[string]string{wire.PauseTag: queue.At.UTC().Format(time.RFC3339)}})
 	default:
@@ -114,7 +115,8 @@ func (s *Session) switchMappings(ctx context.Context, queue Queue, mappings []ty
 	if paused {
 		from, to = to, from
 	}
-	for began := time.Now(); ; {
+	began := time.Now()
+	for {
 		mappings = slices.DeleteFunc(mappings, func(m types.EventSourceMappingConfiguration) bool { return aws.ToString(m.State) == to })
 		if len(mappings) == 0 {
 			return nil
@@ -141,12 +143,14 @@ func (s *Session) switchMappings(ctx context.Context, queue Queue, mappings []ty
 	}
 }
 
-func isOff(mapping types.EventSourceMappingConfiguration) bool {
-	return aws.ToString(mapping.State) == mappingOff || aws.ToString(mapping.State) == "Disabling"
+// IsOn reports whether a mapping is neither off nor being turned off.
+func IsOn(mapping types.EventSourceMappingConfiguration) bool {
+	state := aws.ToString(mapping.State)
+	return state != mappingOff && state != "Disabling"
 }
 
 func allOff(mappings []types.EventSourceMappingConfiguration) bool {
-	return !slices.ContainsFunc(mappings, func(m types.EventSourceMappingConfiguration) bool { return !isOff(m) })
+	return !slices.ContainsFunc(mappings, IsOn)
 }
 
 // pause is the state of a queue's consumers.

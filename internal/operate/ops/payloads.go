@@ -8,9 +8,9 @@ import (
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/smithy-go"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/venturequeue/venturequeue/internal/awsio/awsclient"
 	"github.com/venturequeue/venturequeue/internal/awsio/payload"
 	"github.com/venturequeue/venturequeue/internal/awsio/send"
 	"github.com/venturequeue/venturequeue/internal/contract/quota"
@@ -93,12 +93,14 @@ func (s *Session) Inliner(of Queue) Inliner {
 		if own, err := ownBucket(ctx); err != nil || at.Bucket != own {
 			return message, err
 		}
-		switch body, err := read(ctx, client, at); {
-		case err == nil:
-			message.Body, message.Attributes = body, message.Attributes.WithoutPointerMark()
-		case !errors.Is(err, ErrPayloadGone):
+		body, err := read(ctx, client, at)
+		if errors.Is(err, ErrPayloadGone) {
+			return message, nil
+		}
+		if err != nil {
 			return message, err
 		}
+		message.Body, message.Attributes = body, message.Attributes.WithoutPointerMark()
 		return message, nil
 	}
 }
@@ -134,7 +136,7 @@ func read(ctx context.Context, client *s3.Client, at wire.Pointer) (string, erro
 }
 
 func explainPayload(verb string, at wire.Pointer, err error) error {
-	if refusal, ok := errors.AsType[smithy.APIError](err); ok && refusal.ErrorCode() == "NoSuchKey" {
+	if awsclient.ErrorCode(err) == "NoSuchKey" {
 		return fmt.Errorf("%w %q, as key %q; it has expired or was deleted, so leave this message out", ErrPayloadGone, at.Bucket, at.Key)
 	}
 	if err != nil {

@@ -96,12 +96,13 @@ func (g Schedules) List(ctx context.Context, most int) (ScheduleListing, error) 
 	if listing.Recurring, err = g.recurring(ctx, names); err != nil {
 		return listing, err
 	}
-	listing.PendingTotal, tickets = len(tickets), tickets[:min(most, len(tickets))]
-	names = names[:0]
+	listing.PendingTotal = len(tickets)
+	tickets = tickets[:min(most, len(tickets))]
+	var ticketNames []string
 	for _, ticket := range tickets {
-		names = append(names, ticket.Name())
+		ticketNames = append(ticketNames, ticket.Name())
 	}
-	stored, err := g.read(ctx, names)
+	stored, err := g.read(ctx, ticketNames)
 	if err != nil {
 		return listing, err
 	}

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -59,16 +60,12 @@ func (s *Session) Statuses(ctx context.Context, refs []Ref) ([]Status, error) {
 		})
 	}
 	_ = calls.Wait() // each call keeps its own error
-	var first error
 	for _, problem := range problems {
 		if _, missing := errors.AsType[*MissingError](problem); problem != nil && !missing {
 			return statuses, problem
 		}
-		if first == nil {
-			first = problem
-		}
 	}
-	return statuses, first
+	return statuses, cmp.Or(problems...)
 }
 
 func (s *Session) status(ctx context.Context, ref Ref) (Status, error) {
