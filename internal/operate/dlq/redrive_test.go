@@ -331,6 +331,21 @@ func TestRestartAfterACrashAtEveryCall(t *testing.T) {
 	}
 }
 
+// Letters may come back between an empty receive and the count that follows it, as after a receive whose reply was lost.
+func TestRedriveMovesHiddenLettersWheneverTheyComeBack(t *testing.T) {
+	for offset := time.Duration(0); offset < pollSeconds*time.Second+3*latency; offset += latency * 3 / 4 {
+		bothTypes(t, func(f *fixture) {
+			f.fill(4, 2)
+			_, err := f.server.Receive(f.Context(), f.dead, localaws.ReceiveOptions{Max: 2, Visibility: new(5 * time.Second)})
+			f.must(err)
+			time.Sleep(offset)
+			if result := f.redrive(Redrive{}); result.Moved != 4 {
+				f.Errorf("begun after %s: %+v", offset, result)
+			}
+		})
+	}
+}
+
 func TestRedriveGivesUpOnLettersThatStayHidden(t *testing.T) {
 	simulate(t, standard, func(f *fixture) {
 		f.fill(10, 1)

@@ -101,7 +101,9 @@ func (s *sweep) next(ctx context.Context, most int) (fresh, again []Letter, err 
 		if err != nil {
 			return nil, nil, err
 		}
-		if !waiting && empty >= emptyPolls {
+		if waiting { // they may show just after a receive, so the next count cannot end the sweep
+			empty = 0
+		} else if empty >= emptyPolls {
 			break
 		}
 	}
