@@ -114,6 +114,7 @@ func (w *world) run(kinds []kind, messages int) []report {
 			reports[i], err = s.run(least + rest*kind.weight()/weights)
 			if err != nil {
 				w.t.Errorf("%s: %v", s.name, err)
+				reports[i].kind = kind
 			}
 		})
 	}
