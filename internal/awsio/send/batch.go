@@ -37,7 +37,7 @@ type answer struct {
 	results []Result
 }
 
-func newBatch(sender Sender, entries []prepared) *batch {
+func newBatch(sender *Sender, entries []prepared) *batch {
 	b := &batch{
 		transport: sender.Transport,
 		store:     sender.Store,

@@ -12,7 +12,7 @@ import (
 )
 
 // check refuses what SQS or SNS would, but for size, which depends on where the body goes.
-func (s Sender) check(entry Entry) error {
+func (s *Sender) check(entry Entry) error {
 	own := errors.Join(s.checkBody(entry.Message), s.checkAttributes(entry.Attributes), s.checkKeys(entry.Message), checkDelay(entry.Delay))
 	if s.Verbatim { // the options were stored with the message
 		return delivery.InvalidSend(errors.Join(own, s.checkOptions(entry)))
@@ -21,7 +21,7 @@ func (s Sender) check(entry Entry) error {
 }
 
 // checkOptions refuses what the target takes from no message. That is the program's mistake, not this message's.
-func (s Sender) checkOptions(entry Entry) error {
+func (s *Sender) checkOptions(entry Entry) error {
 	switch fifo := s.Target.FIFO(); {
 	case entry.Delay != 0 && s.toTopic():
 		return errors.New("a topic cannot delay a message; set Delay on the subscribed queue instead")
@@ -33,7 +33,7 @@ func (s Sender) checkOptions(entry Entry) error {
 	return nil
 }
 
-func (s Sender) checkBody(message wire.Message) error {
+func (s *Sender) checkBody(message wire.Message) error {
 	switch size := len(message.Body); {
 	case size == 0:
 		return errors.New("the body is empty, which SQS refuses; send at least one character")
@@ -53,7 +53,7 @@ func (s Sender) checkBody(message wire.Message) error {
 	return nil
 }
 
-func (s Sender) checkAttributes(attributes wire.Attributes) error {
+func (s *Sender) checkAttributes(attributes wire.Attributes) error {
 	if len(attributes) > quota.Attributes && !s.Verbatim {
 		return tooManyAttributes(attributes)
 	}
@@ -84,7 +84,7 @@ func tooManyAttributes(attributes wire.Attributes) error {
 	return errors.New(problem + "; move some into the body")
 }
 
-func (s Sender) checkKeys(message wire.Message) error {
+func (s *Sender) checkKeys(message wire.Message) error {
 	if s.Target.FIFO() && message.GroupID == "" {
 		return errors.New("a FIFO message needs a group; pass queue.Group, or give the body a MessageGroupID method")
 	}

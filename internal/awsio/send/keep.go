@@ -35,7 +35,7 @@ func (s Sender) Keep(ctx context.Context, entries []Entry, keep Keeper) []Result
 				all[i].DeduplicationID = stamp
 			}
 		}
-		results := newBatch(s, all).results
+		results := newBatch(&s, all).results
 		var kept []Entry
 		for i, entry := range all {
 			if results[i].Err == nil {

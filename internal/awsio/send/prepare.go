@@ -25,13 +25,13 @@ type prepared struct {
 var errKindLeavesNoStamp = delivery.InvalidSend(fmt.Errorf("a message with a kind needs room for that and for its stamp; "+
 	"give it at most %d attributes of your own (%d if its body goes to S3 or looks like an envelope), or a smaller body", quota.Attributes-2, quota.Attributes-3))
 
-func (s Sender) prepareAll(ctx context.Context, entries []Entry) []prepared {
+func (s *Sender) prepareAll(ctx context.Context, entries []Entry) []prepared {
 	outgoing, subscribed := outgoingTrace(ctx), subscriptionsOf(s.Target)
 	all := make([]prepared, len(entries))
-	for i, entry := range entries {
-		all[i].Entry = entry
-		all[i].Err = delivery.InvalidSend(entry.Err)
-		if entry.Err == nil {
+	for i := range entries {
+		all[i].Entry = entries[i]
+		all[i].Err = delivery.InvalidSend(entries[i].Err)
+		if entries[i].Err == nil {
 			all[i].Err = s.prepare(&all[i], outgoing, subscribed)
 		}
 	}
@@ -41,7 +41,7 @@ func (s Sender) prepareAll(ctx context.Context, entries []Entry) []prepared {
 	return all
 }
 
-func (s Sender) prepare(p *prepared, outgoing tracing, subscribed subscriptions) error {
+func (s *Sender) prepare(p *prepared, outgoing tracing, subscribed subscriptions) error {
 	if s.Verbatim && !s.Target.FIFO() {
 		p.DeduplicationID = ""
 	}
@@ -83,7 +83,7 @@ func (s Sender) prepare(p *prepared, outgoing tracing, subscribed subscriptions)
 }
 
 // deduplicationID gives the hash that SQS itself would take, since SQS sees only the pointer to a large body.
-func (s Sender) deduplicationID(body string) string {
+func (s *Sender) deduplicationID(body string) string {
 	if !s.Target.ContentDeduplication {
 		return uuid.NewString()
 	}
@@ -93,7 +93,7 @@ func (s Sender) deduplicationID(body string) string {
 
 // shrink moves to S3 a body that leaves no room for the stamp. If it cannot, a message
 // that fits without the stamp goes without.
-func (s Sender) shrink(p *prepared) error {
+func (s *Sender) shrink(p *prepared) error {
 	err := s.offload(p)
 	if p.Size() <= s.sizeLimit() {
 		return nil
@@ -101,7 +101,7 @@ func (s Sender) shrink(p *prepared) error {
 	return err
 }
 
-func (s Sender) offload(p *prepared) error {
+func (s *Sender) offload(p *prepared) error {
 	tooLarge := func(fix string) error {
 		return markTooLarge(fmt.Errorf("the message is %d bytes with its attributes, allowed at most %d; %s", p.Size(), s.sizeLimit(), fix))
 	}
@@ -122,7 +122,7 @@ func (s Sender) offload(p *prepared) error {
 	return nil
 }
 
-func (s Sender) addIfRoom(p *prepared, attribute wire.Attribute) {
+func (s *Sender) addIfRoom(p *prepared, attribute wire.Attribute) {
 	if len(p.Attributes) < quota.Attributes && p.Size()+attribute.Size() <= s.sizeLimit() {
 		p.Attributes = append(p.Attributes, attribute)
 	}

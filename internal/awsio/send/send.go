@@ -59,7 +59,7 @@ type Sender struct {
 // but for a call that it shared with a Send which is still waiting.
 func (s Sender) Send(ctx context.Context, entries []Entry) []Result {
 	return s.inSpan(ctx, func(ctx context.Context) []Result {
-		b := newBatch(s, s.prepareAll(ctx, entries))
+		b := newBatch(&s, s.prepareAll(ctx, entries))
 		if outbox := backend.From(ctx).Outbox; outbox != nil {
 			b.handOver(ctx, outbox, s.Target)
 		} else {
@@ -69,10 +69,10 @@ func (s Sender) Send(ctx context.Context, entries []Entry) []Result {
 	})
 }
 
-func (s Sender) toTopic() bool { return s.Target.TopicARN != "" }
+func (s *Sender) toTopic() bool { return s.Target.TopicARN != "" }
 
 // sizeLimit bounds one message, and also the total of one call.
-func (s Sender) sizeLimit() int {
+func (s *Sender) sizeLimit() int {
 	if s.toTopic() {
 		return quota.TopicMessageBytes
 	}

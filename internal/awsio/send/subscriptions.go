@@ -12,14 +12,14 @@ import (
 
 // subscriptions are a target's filters. SNS reports success for a message that passes none, and drops it.
 type subscriptions struct {
-	target  envvar.Target
+	written string // the filters as JSON
 	filters []wire.Filter
 	err     error
 }
 
 func subscriptionsOf(target envvar.Target) subscriptions {
 	filters, err := target.ParseFilters()
-	return subscriptions{target, filters, err}
+	return subscriptions{target.Filters, filters, err}
 }
 
 func (s subscriptions) check(attributes wire.Attributes) error {
@@ -33,7 +33,7 @@ func (s subscriptions) check(attributes wire.Attributes) error {
 		return nil
 	}
 	return fmt.Errorf("%w: it has %s, and the filters are %s; pass a queue.Attribute that one lets through, %s",
-		ErrUnmatched, s.describe(attributes), s.target.Filters, otherFix)
+		ErrUnmatched, s.describe(attributes), s.written, otherFix)
 }
 
 // describe gives only the attributes that a filter reads.

@@ -33,7 +33,7 @@ func outgoingTrace(ctx context.Context) tracing {
 }
 
 // addTrace completes a trace that the entry already names, else puts it in the outgoing one.
-func (s Sender) addTrace(p *prepared, outgoing tracing) {
+func (s *Sender) addTrace(p *prepared, outgoing tracing) {
 	if own, ok := trace.Of(p.Attributes, p.TraceHeader); ok {
 		outgoing.span, outgoing.fresh = own, false
 	}
@@ -55,7 +55,7 @@ func (s Sender) addTrace(p *prepared, outgoing tracing) {
 }
 
 // inSpan sends under a producer span, if the caller's span records and so brings a provider.
-func (s Sender) inSpan(ctx context.Context, send func(context.Context) []Result) []Result {
+func (s *Sender) inSpan(ctx context.Context, send func(context.Context) []Result) []Result {
 	caller := oteltrace.SpanFromContext(ctx)
 	if !caller.IsRecording() {
 		return send(ctx)
