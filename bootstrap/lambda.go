@@ -27,7 +27,8 @@ func (c *consumer) readyForAWS() {
 
 // willCallAWS is false for a consumer that calls AWS only when a message fails.
 func willCallAWS(settings envvar.Consumer, environ []string) bool {
-	return settings.IdempotencyTable != "" || settings.LimitsTable != "" || settings.JobTable != "" || len(envvar.Destinations(environ)) > 0
+	usesTable := settings.IdempotencyTable != "" || settings.LimitsTable != "" || settings.JobTable != ""
+	return usesTable || awsclient.CallsExpected.Load() || len(envvar.Destinations(environ)) > 0
 }
 
 // Invoke answers one SQS event with the messages that failed, or the event of vq check --probe with what it found.

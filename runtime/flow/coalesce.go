@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -15,7 +14,6 @@ import (
 	"github.com/venturequeue/venturequeue/internal/base/units"
 	"github.com/venturequeue/venturequeue/internal/consume/engine"
 	"github.com/venturequeue/venturequeue/internal/contract/delivery"
-	"github.com/venturequeue/venturequeue/internal/contract/envvar"
 	"github.com/venturequeue/venturequeue/internal/contract/pace"
 	"github.com/venturequeue/venturequeue/runtime"
 )
@@ -43,9 +41,7 @@ type CoalesceOptions struct {
 // The keys are kept in the queue's table. While that fails, messages stay in the queue, through no fault of theirs.
 // On a queue with a written MaxReceiveCount every message fails, since waits would use that up.
 func Coalesce(opts CoalesceOptions) runtime.Middleware {
-	if envvar.IsConsumer(os.Getenv) { // no setting tells package bootstrap that each message will call AWS
-		awsclient.LoadRoots()
-	}
+	awsclient.CallsExpected.Store(true)
 	return newCoalescer(opts, burstsOf).middleware
 }
 

@@ -31,11 +31,3 @@ func ShareClient(t *testing.T, config aws.Config) {
 	t.Cleanup(func() { sharedClient = before })
 	sharedClient = func(context.Context) (*dynamodb.Client, error) { return client, nil }
 }
-
-// CountRootLoads stands in for the loading of TLS roots, for one test.
-func CountRootLoads(t *testing.T) *int {
-	before, loads := loadRoots, 0
-	t.Cleanup(func() { loadRoots = before })
-	loadRoots = func() { loads++ }
-	return &loads
-}

@@ -13,6 +13,7 @@ import (
 	"encoding/json"
 	"sync"
 
+	"github.com/venturequeue/venturequeue/internal/awsio/awsclient"
 	"github.com/venturequeue/venturequeue/internal/consume/engine"
 	"github.com/venturequeue/venturequeue/internal/contract/body"
 	"github.com/venturequeue/venturequeue/internal/contract/delivery"
@@ -36,13 +37,13 @@ func Middleware(opts Options) runtime.Middleware {
 	g := &guard{options: opts, memory: NewMemoryStore()}
 	g.flights.byKey = map[string]*flight{}
 	g.unrecorded.byKey = map[string]completion{}
-	// Not now, since package bootstrap makes one of these for every consumer, and mostly wraps nothing in it.
-	readyForAWS := sync.OnceFunc(opts.readyForAWS)
 	return func(next runtime.Func) runtime.Func {
 		if problem != nil {
 			engine.Refuse(problem)
 		}
-		readyForAWS()
+		if opts.callsAWS() { // only here, since package bootstrap makes one of these for every consumer, and mostly wraps nothing in it
+			awsclient.CallsExpected.Store(true)
+		}
 		return func(ctx context.Context, message *runtime.Message) (any, error) {
 			return g.handle(engine.Claimed(ctx), message, next)
 		}

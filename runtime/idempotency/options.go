@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
-	"github.com/venturequeue/venturequeue/internal/awsio/awsclient"
 	"github.com/venturequeue/venturequeue/internal/contract/backend"
 	"github.com/venturequeue/venturequeue/internal/contract/delivery"
 	"github.com/venturequeue/venturequeue/internal/contract/envvar"
@@ -47,15 +45,9 @@ func (o Options) check() error {
 	return errors.Join(problems...)
 }
 
-// loadRoots is a variable for the tests.
-var loadRoots = awsclient.LoadRoots
-
-// readyForAWS does at start what package bootstrap does only for a queue that sets Idempotency.
-func (o Options) readyForAWS() {
+func (o Options) callsAWS() bool {
 	_, isTable := o.Store.(dynamoStore)
-	if (isTable || o.Store == nil) && envvar.IsConsumer(os.Getenv) {
-		loadRoots()
-	}
+	return isTable || o.Store == nil
 }
 
 // undelivered stands for a context that no consumer made, as in a test of the middleware alone.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/venturequeue/venturequeue/bootstrap"
+	"github.com/venturequeue/venturequeue/internal/awsio/awsclient"
 	"github.com/venturequeue/venturequeue/internal/contract/delivery"
 	"github.com/venturequeue/venturequeue/internal/contract/policy"
 	"github.com/venturequeue/venturequeue/runtime"
@@ -49,24 +50,22 @@ func TestBadOptionsStopAConsumerAtStart(t *testing.T) {
 }
 
 func TestOnlyAConsumerWhoseKeysAreInDynamoDBLoadsTLSRootsAtStart(t *testing.T) {
-	t.Setenv("VENTURE_CONSUMER_URL", "http://127.0.0.1:1/1/jobs")
-	loads := idempotency.CountRootLoads(t)
 	withStore := func(store idempotency.Store) []runtime.Middleware {
 		return []runtime.Middleware{idempotency.Middleware(idempotency.Options{Store: store})}
 	}
 	for name, tc := range map[string]struct {
 		middleware []runtime.Middleware
-		want       int
+		want       bool
 	}{
-		"no middleware":     {nil, 0},
-		"in memory":         {withStore(idempotency.NewMemoryStore()), 0},
-		"the queue's table": {withStore(nil), 1},
-		"another table":     {withStore(idempotency.NewDynamoDBStore(idempotency.DynamoDBConfig{Table: "keys"})), 1},
+		"no middleware":     {nil, false},
+		"in memory":         {withStore(idempotency.NewMemoryStore()), false},
+		"the queue's table": {withStore(nil), true},
+		"another table":     {withStore(idempotency.NewDynamoDBStore(idempotency.DynamoDBConfig{Table: "keys"})), true},
 	} {
-		*loads = 0
+		awsclient.CallsExpected.Store(false)
 		bootstrap.LambdaHandler(handlerWith(tc.middleware...))
-		if *loads != tc.want {
-			t.Errorf("%s: %d loads, want %d", name, *loads, tc.want)
+		if got := awsclient.CallsExpected.Load(); got != tc.want {
+			t.Errorf("%s: calls are expected: %v", name, got)
 		}
 	}
 }

@@ -3,13 +3,9 @@
 package awsclient
 
 import (
-	"cmp"
 	"context"
-	"crypto/x509"
 	"fmt"
 	"net/http"
-	"os"
-	"strings"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -96,6 +92,7 @@ func Shared[Client, Option any](ctx context.Context, held *Lazy[Client], newClie
 	return held.Get(func() (client Client, err error) {
 		cfg, err := Config(ctx)
 		if err == nil {
+			cfg.HTTPClient = inOneWrite{cfg.HTTPClient}
 			client = newClient(cfg, options...)
 		}
 		return client, err
@@ -104,16 +101,7 @@ func Shared[Client, Option any](ctx context.Context, held *Lazy[Client], newClie
 
 // SQS returns the process's SQS client.
 func SQS(ctx context.Context) (*sqs.Client, error) {
-	return Shared(ctx, &sharedSQS, sqs.NewFromConfig, inOneWrite)
-}
-
-// LoadRoots has Go read the system's root certificates now, unless AWS is reached without TLS.
-// That is a third of the processor time of a first invocation which calls AWS.
-func LoadRoots() {
-	endpoint := cmp.Or(backend.OfProcess().Endpoint, os.Getenv("AWS_ENDPOINT_URL"))
-	if !strings.HasPrefix(endpoint, "http:") {
-		_, _ = x509.SystemCertPool() // Go keeps the outcome, and the first call reports a failure
-	}
+	return Shared(ctx, &sharedSQS, sqs.NewFromConfig)
 }
 
 // HTTPClient keeps enough connections open for calls that are made together.

@@ -5,7 +5,7 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/aws"
 )
 
 // writeBuffer holds a batch of small messages, and is the most that fits one TLS record.
@@ -13,11 +13,9 @@ const writeBuffer = 16 << 10
 
 // inOneWrite has a small request leave in one packet. net/http cannot tell that the SDK's body
 // is in memory, so it would send the headers ahead of it.
-func inOneWrite(o *sqs.Options) { o.HTTPClient = bufferingClient{o.HTTPClient} }
+type inOneWrite struct{ aws.HTTPClient }
 
-type bufferingClient struct{ sqs.HTTPClient }
-
-func (c bufferingClient) Do(request *http.Request) (*http.Response, error) {
+func (c inOneWrite) Do(request *http.Request) (*http.Response, error) {
 	if request.ContentLength > 0 && request.ContentLength < writeBuffer {
 		body := make([]byte, request.ContentLength)
 		if _, err := io.ReadFull(request.Body, body); err != nil {

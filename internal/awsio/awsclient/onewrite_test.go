@@ -40,7 +40,8 @@ func TestASmallRequestLeavesInOneWriteAndAnyArrivesWhole(t *testing.T) {
 			return countedConn{conn, &writes}, err
 		}
 	})
-	client := sqs.NewFromConfig(config, inOneWrite)
+	config.HTTPClient = inOneWrite{config.HTTPClient}
+	client := sqs.NewFromConfig(config)
 	for size, inOne := range map[int]bool{8 << 10: true, 1 << 20: false} {
 		writes.Store(0)
 		body := strings.Repeat("x", size)
