@@ -104,7 +104,7 @@ func (ds *deletes) count(d *deletion) {
 }
 
 func (ds *deletes) dispatch() {
-	for ds.entries >= quota.BatchEntries || ds.entries > 0 && !time.Now().Before(ds.due) {
+	for ds.entries >= quota.BatchEntries || ds.entries > 0 && time.Until(ds.due) <= 0 {
 		call := ds.takeCall()
 		ds.calls.Go(func() { ds.run(call) })
 	}

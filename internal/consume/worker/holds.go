@@ -44,7 +44,7 @@ type hold struct {
 // SQS cannot be asked: on a standard queue it accepts a lapsed receipt, even if another
 // consumer now has the message.
 func (h *hold) ours() bool {
-	if !h.lost && !time.Now().Before(h.lapses) {
+	if !h.lost && time.Until(h.lapses) <= 0 {
 		h.lose()
 	}
 	return !h.lost
