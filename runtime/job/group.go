@@ -28,8 +28,8 @@ type Group struct {
 	// Queue is the name in SQS of the members' queue, which a rename keeps. Size is how many there are.
 	Queue string `json:"queue"`
 	Size  int    `json:"size"`
-	// Timeout is how long [Await] waits at most, from the send of the message that waits. Zero means
-	// a week. It is cut to four fifths of that message's retention. Set it before you send the Group.
+	// Timeout is how long [Await] goes on looking, from the send of the message that waits. Zero means a week.
+	// It is cut to what that message's retention and receives allow. Set it before you send the Group.
 	Timeout time.Duration `json:"timeout,omitzero"`
 }
 
