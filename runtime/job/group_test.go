@@ -56,6 +56,8 @@ type importer struct {
 	rowsIntent, reportsIntent intents.QueueIntent
 	// failImports is how often an import fails after it has sent everything.
 	failImports int
+	// failReports is how many more times a report fails after its wait has ended.
+	failReports int
 
 	tallies []job.Tally
 	endedAt time.Time
@@ -83,6 +85,10 @@ func (i *importer) send(ctx context.Context, count int) error {
 
 func (i *importer) report(ctx context.Context, group job.Group) error {
 	tally, err := job.Await(ctx, rows, group)
+	if err == nil && i.failReports > 0 {
+		i.failReports--
+		return errors.New("the report failed")
+	}
 	if err == nil {
 		i.tallies, i.endedAt = append(i.tallies, tally), runtime.Now(ctx)
 	}
@@ -202,6 +208,30 @@ func TestAWaitNeverUsesUpItsReceives(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAWaitThatTimesOutLeavesItsHandlerSomeTries(t *testing.T) {
+	app := newImporter()
+	app.rowsIntent.Paused, app.reportsIntent.VisibilityTimeout = new(true), 6*time.Hour
+	app.failReports = 3
+	app.start(t, runtime.Handle(succeed))
+	must(imports.Send(app.Context(), 1))
+	app.Advance(14 * 24 * time.Hour)
+	wantText(t, app.tallies, "[{0 [] [0]}]")
+}
+
+// Sidekiq's parent batches end before their children, or never if a child is empty.
+func TestAGroupOfWaitsEndsAfterTheirMembers(t *testing.T) {
+	app := newImporter()
+	app.reportsIntent.Tracked = new(true)
+	app.start(t, runtime.Handle(succeed))
+	empty := must(job.SendAll(app.Context(), rows, nil))
+	late := must(job.SendAll(app.Context(), rows, numberedRows(1), queue.Delay(10*time.Minute)))
+	outer := must(job.SendAll(app.Context(), reports, []job.Group{empty, late}))
+	app.Advance(9 * time.Minute)
+	wantText(t, must(job.Count(app.Context(), reports, outer)), "{1 [] [1]}")
+	app.Advance(3 * time.Minute)
+	wantText(t, must(job.Count(app.Context(), reports, outer)), "{2 [] []}")
 }
 
 func TestAWaitEndsSoonAfterItsLastMember(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 )
@@ -40,8 +41,12 @@ func TestASmallRequestLeavesInOneWriteAndAnyArrivesWhole(t *testing.T) {
 			return countedConn{conn, &writes}, err
 		}
 	})
-	config.HTTPClient = inOneWrite{config.HTTPClient}
-	client := sqs.NewFromConfig(config)
+	sharedConfig = Lazy[aws.Config]{made: true, value: config}
+	t.Cleanup(func() { sharedConfig = Lazy[aws.Config]{} })
+	client, err := Shared(t.Context(), new(Lazy[*sqs.Client]), sqs.NewFromConfig)
+	if err != nil {
+		t.Fatal(err)
+	}
 	for size, inOne := range map[int]bool{8 << 10: true, 1 << 20: false} {
 		writes.Store(0)
 		body := strings.Repeat("x", size)
