@@ -31,7 +31,7 @@ var runtimeBugs = map[check.Promise]bug{
 	// It never asks about a pause.
 	check.NoneRunsInPause: {"consume/worker/poll.go", "w.awaitResume()", ""},
 	// It keeps quiet about a rejected message.
-	check.AllAnnounced: {"consume/engine/deadletter.go", "if rules.Announces &&", "if rules.Announces && outcome.Status != wire.Invalid &&"},
+	check.AllAnnounced: {"consume/engine/deadletter.go", "case rules.Announces:", "case rules.Announces && outcome.Status != wire.Invalid:"},
 	// It never reads a verdict.
 	check.NoneRunsAfterNotice: {"consume/engine/announce.go", "&past.found.Verdict))", "new(policy.Verdict)))"},
 	// It records a dead job as done.

@@ -133,6 +133,19 @@ func TestATwinDeliveryNeverUndoesAVerdict(t *testing.T) {
 	}
 }
 
+// A safeguard moves a message whose verdict could not be written, and the copy or the delete may fail too.
+func TestAMessageThatASafeguardAnnouncesNeverRunsAgain(t *testing.T) {
+	for seed := range uint64(10) {
+		synctest.Test(t, func(t *testing.T) {
+			jobs := slices.Repeat([]job{{work: time.Second, fault: snoozesForEver}}, 60)
+			queue := intents.QueueIntent{RetentionDays: 1, VisibilityTimeout: 10 * time.Minute}
+			if harms := (scenario{queue: queue, hook: true, jobs: jobs, lossEvery: 5, seed: seed}).run(t); harms != nil {
+				t.Errorf("seed %d: %q", seed, harms)
+			}
+		})
+	}
+}
+
 // An endless snooze leaves those behind it only the end of retention, where each must read its verdict before it runs.
 func TestALostCallGivesUpNoMessageBehindAnEndlessSnooze(t *testing.T) {
 	for seed := range uint64(3) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -50,20 +51,52 @@ func (e *Engine) writeVerdict(record *Record, verdict policy.Verdict) tableCall 
 	return writeItem(e, e.verdictKey(record), verdict, e.itemsKept())
 }
 
-// announce records the verdict, and then sends the hook's message. With mustLeave it sends that in any case.
-func (e *Engine) announce(outcome *Outcome, mustLeave bool, host Host) error {
+// announceAndMove records the verdict, sends the hook's message, and copies. Only mustLeave goes on past a failure.
+func (e *Engine) announceAndMove(outcome *Outcome, mustLeave bool, host Host) {
+	err := e.recordVerdict(outcome, host)
+	if err != nil && mustLeave {
+		e.moveAndThenAnnounce(outcome, host)
+		return
+	}
+	if err == nil {
+		err = e.announce(outcome, host)
+	}
+	outcome.untold = cmp.Or(outcome.untold, err)
+	if err != nil && !mustLeave {
+		outcome.Stuck = err
+		return
+	}
+	e.move(outcome, host)
+	if outcome.Stuck != nil && err == nil {
+		e.noteAnnounced(outcome.Record, host)
+	}
+}
+
+// moveAndThenAnnounce is for a message with no verdict in the table. Only its delete keeps it from running again.
+func (e *Engine) moveAndThenAnnounce(outcome *Outcome, host Host) {
+	e.copyToDeadLetters(outcome, host)
+	deleteIfCopied(outcome, host)
+	if outcome.Deleted {
+		outcome.untold = cmp.Or(outcome.untold, e.announce(outcome, host))
+	}
+}
+
+func (e *Engine) recordVerdict(outcome *Outcome, host Host) error {
 	record := outcome.Record
-	if record.past.found.Verdict.Announced {
+	if record.past.found.Verdict.Cause != "" {
 		return nil
 	}
-	if record.past.found.Verdict.Cause == "" {
-		record.past.found.Verdict = policy.Verdict{Cause: outcome.GiveUp, Reason: fitReason(outcome.Reason, reasonBytes)}
-		if err := e.awaitTable(record, host, time.Now(), e.writeVerdict(record, record.past.found.Verdict)); err != nil {
-			e.noteTableFailed(record, err)
-			if !mustLeave {
-				return fmt.Errorf("record that it is given up: %w", err)
-			}
-		}
+	record.past.found.Verdict = policy.Verdict{Cause: outcome.GiveUp, Reason: fitReason(outcome.Reason, reasonBytes)}
+	if err := e.awaitTable(record, host, time.Now(), e.writeVerdict(record, record.past.found.Verdict)); err != nil {
+		e.noteTableFailed(record, err)
+		return fmt.Errorf("record that it is given up: %w", err)
+	}
+	return nil
+}
+
+func (e *Engine) announce(outcome *Outcome, host Host) error {
+	if outcome.Record.past.found.Verdict.Announced {
+		return nil
 	}
 	if err := e.sendNotice(outcome, host); err != nil {
 		return fmt.Errorf("tell queue %q: %w", e.config.Consumer.OnDeadLetter, err)

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -94,6 +95,22 @@ func TestOnlyASafeguardCopiesAMessageThatCannotBeAnnounced(t *testing.T) {
 			wantEqual(t, what+"announced", len(*heard) == 1, tc.copied && down == "put")
 			wantEqual(t, what+"outages", result.Tally.Outages, 1)
 		}
+	}
+}
+
+func TestWithNoVerdictRecordedTheHookIsToldOnlyOnceTheMessageIsGone(t *testing.T) {
+	for alsoDown, want := range map[string][]string{
+		"":       {"copy m", "delete m", "announce"},
+		"delete": {"copy m"},
+		"copy":   nil,
+	} {
+		r, _ := newRigWithHook()
+		r.fault = func(ctx context.Context, call, id string) error {
+			return cmp.Or(failing("put")(ctx, call, id), failing(alsoDown)(ctx, call, id))
+		}
+		result := r.process(t, handler(runtime.Options{}, failOn("m", runtime.Permanent(errBoom), nil)), received(1, 13*day, standard("m"))...)
+		wantList(t, "calls while "+alsoDown+" is down", slices.DeleteFunc(r.calls, func(call string) bool { return call == "hide m" }), want...)
+		wantEqual(t, "it stays while "+alsoDown+" is down", len(result.Failed) > 0, alsoDown != "")
 	}
 }
 

@@ -19,19 +19,21 @@ func (e *Engine) deadLetter(outcome *Outcome, host Host) {
 	rules := e.rulesFor(outcome.Record)
 	mustLeave := rules.MustLeave(e.messageOf(outcome.Record), outcome.GiveUp)
 	outcome.untold = e.recordDead(outcome, host)
-	announced := false
-	if rules.Announces && (outcome.untold == nil || mustLeave) {
-		err := e.announce(outcome, mustLeave, host)
-		announced = err == nil
-		outcome.untold = cmp.Or(outcome.untold, err)
-	}
-	if outcome.untold != nil && !mustLeave {
+	switch {
+	case outcome.untold != nil && !mustLeave:
 		outcome.Stuck = outcome.untold
-		return
+	case rules.Announces:
+		e.announceAndMove(outcome, mustLeave, host)
+	default:
+		e.move(outcome, host)
 	}
+}
+
+// move deletes a FIFO message at once, since it could otherwise come back after those behind it had run.
+func (e *Engine) move(outcome *Outcome, host Host) {
 	e.copyToDeadLetters(outcome, host)
-	if outcome.Stuck != nil && announced {
-		e.noteAnnounced(outcome.Record, host)
+	if e.IsFIFO(outcome.Record) {
+		deleteIfCopied(outcome, host)
 	}
 }
 
@@ -47,10 +49,14 @@ func (e *Engine) copyToDeadLetters(outcome *Outcome, host Host) {
 		return
 	}
 	outcome.DeadLettered = true
-	if !e.IsFIFO(outcome.Record) {
+}
+
+func deleteIfCopied(outcome *Outcome, host Host) {
+	if !outcome.DeadLettered {
 		return
 	}
-	// Undeleted, the message could come back after those behind it had run.
+	ctx, cancel := host.SideContext()
+	defer cancel()
 	if err := host.Delete(ctx, outcome.Record); err != nil {
 		outcome.Stuck = fmt.Errorf("delete after the copy to the dead-letter queue: %w", err)
 		return
