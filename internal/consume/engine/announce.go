@@ -72,11 +72,12 @@ func (e *Engine) announceAndMove(outcome *Outcome, mustLeave bool, host Host) {
 	}
 }
 
-// moveAndThenAnnounce is for a message with no verdict in the table. Only its delete keeps it from running again.
+// moveAndThenAnnounce is for a message with no verdict in the table. Unless it is deleted or has no receive left, it may run again.
 func (e *Engine) moveAndThenAnnounce(outcome *Outcome, host Host) {
 	e.copyToDeadLetters(outcome, host)
 	deleteIfCopied(outcome, host)
-	if outcome.Deleted {
+	rules := e.rulesFor(outcome.Record)
+	if outcome.Deleted || rules.IsLastReceive(e.messageOf(outcome.Record)) {
 		outcome.untold = cmp.Or(outcome.untold, e.announce(outcome, host))
 	}
 }

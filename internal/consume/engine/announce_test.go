@@ -114,6 +114,18 @@ func TestWithNoVerdictRecordedTheHookIsToldOnlyOnceTheMessageIsGone(t *testing.T
 	}
 }
 
+// SQS itself moves it next, so there is no later delivery to tell the hook, or to run.
+func TestOnItsLastReceiveAMessageWithNoVerdictIsAnnouncedThoughItStays(t *testing.T) {
+	for _, alsoDown := range []string{"copy", "delete"} {
+		r, heard := newRigWithHook()
+		r.fault = func(ctx context.Context, call, id string) error {
+			return cmp.Or(failing("put")(ctx, call, id), failing(alsoDown)(ctx, call, id))
+		}
+		r.process(t, handler(runtime.Options{}, failOn("m", runtime.Permanent(errBoom), nil)), received(1000, time.Hour, standard("m"))...)
+		wantEqual(t, "announcements while "+alsoDown+" is down", len(*heard), 1)
+	}
+}
+
 func TestTheHookGetsTheBodyAsTheHandlerWould(t *testing.T) {
 	const event = `{"version":"0","id":"e-1","detail-type":"Order Placed","source":"shop","account":"1","time":"2027-01-01T00:00:00Z","region":"r","resources":[],"detail":{"ID":"o-1"}}`
 	pointerTo := func(key string) *engine.Record {

@@ -40,6 +40,7 @@ type sqs struct {
 	latency, recheck time.Duration
 	protect          func(context.Context, time.Duration) error
 	table            engine.Table
+	announce         func(context.Context, wire.Message) error
 
 	mu         sync.Mutex
 	jobs, dead *broker.Queue
@@ -243,7 +244,7 @@ func (s *sqs) start(t *testing.T, opts runtime.Options, fn func(context.Context,
 		s.locked(func() { s.handled = append(s.handled, body) })
 		return fn(ctx, body)
 	}), opts)
-	e, err := engine.New((*engine.Handler)(h), engine.Config{Consumer: s.consumer, Queue: s, Table: s.table, Logger: logger})
+	e, err := engine.New((*engine.Handler)(h), engine.Config{Consumer: s.consumer, Queue: s, Table: s.table, Announce: s.announce, Logger: logger})
 	if err != nil {
 		t.Fatal(err)
 	}

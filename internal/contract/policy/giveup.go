@@ -98,8 +98,11 @@ func (r *Rules) OnArrival(m Message) Decision {
 
 // MustLeave reports whether a safeguard applies to a message that is given up, so that nothing may hold up its copy.
 func (r *Rules) MustLeave(m Message, cause Cause) bool {
-	return cause == Crowded || m.SinceSent >= r.AboutToExpire() || r.hasAtMost(0, m)
+	return cause == Crowded || m.SinceSent >= r.AboutToExpire() || r.IsLastReceive(m)
 }
+
+// IsLastReceive reports whether SQS will never deliver the message again.
+func (r *Rules) IsLastReceive(m Message) bool { return r.hasAtMost(0, m) }
 
 // NeedsHidden reports whether Decide depends on m.Hidden, which costs a call to learn.
 func (r *Rules) NeedsHidden(m Message, ending Ending) bool {
