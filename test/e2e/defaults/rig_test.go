@@ -159,6 +159,11 @@ func (r *rig) wantDead(reason string, culprits ...string) {
 	r.t.Helper()
 	r.awaitEmpty()
 	letters := r.deadLetters()
+	for _, name := range culprits {
+		if _, isDead := letters[r.job(name).body]; isDead { // it may be deleted before its delivery is reported
+			r.awaitDelivery(name, func(devevent.Event) bool { return false })
+		}
+	}
 	must(r.t, r.Process.Signal(os.Interrupt))
 	r.Await(r.t, devevent.Stopped, "")
 
