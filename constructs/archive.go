@@ -68,7 +68,7 @@ func archiveOf(stack awscdk.Stack, days *int, preset intents.Preset, function Fu
 	}
 	var binary build.Binary
 	if *stack.BundlingRequired() {
-		arch := goArch[*function.architecture().Name()]
+		arch := function.goArch()
 		binary, err = oncePerApp(stack, "archiver "+arch+" "+dir, func() (build.Binary, error) {
 			return build.Archiver(context.Background(), dir, arch)
 		})
@@ -115,20 +115,20 @@ func (a *archive) addBucket() {
 		// The note of a rescued group is empty, and must outlast its dead letters. CDK would write a number, where CloudFormation takes text.
 		cfnOf[awss3.CfnBucket](a.bucket).AddPropertyOverride(new("LifecycleConfiguration.Rules.0.ObjectSizeGreaterThan"), "1")
 	}
-	surveyOf(a).ignore(a.bucket.Node().DefaultChild())
+	surveyOf(a).ignore(defaultChild(a.bucket))
 }
 
 // Unlike the bucket's own attributes, these can be used in another account or Region.
 
-func (a *archive) bucketName() string { return *cfnOf[awss3.CfnBucket](a.bucket).Ref() }
+func (a *archive) bucketName() string { return ownRef(a.bucket) }
 
-func (a *archive) bucketARN() string { return *cfnOf[awss3.CfnBucket](a.bucket).AttrArn() }
+func (a *archive) bucketARN() string { return ownARN(a.bucket) }
 
 // nameIn is the value of naming.ArchiverTag, as a stack's template has it. The archive's own asks
 // CloudFormation, since one template may be deployed under two names.
 func (a *archive) nameIn(stack awscdk.Stack) string {
 	if pathOf(stack) == pathOf(a.stack) {
-		return *awscdk.Aws_STACK_NAME()
+		return envOf(stack).ownName
 	}
 	return *a.stack.StackName()
 }
@@ -137,11 +137,11 @@ func (a *archive) nameIn(stack awscdk.Stack) string {
 func (a *archive) addRole() {
 	a.role = awsiam.NewRole(a, new("Role"), &awsiam.RoleProps{AssumedBy: awsiam.NewServicePrincipal(new("lambda.amazonaws.com"), nil)})
 	actions := wiring.ArchiverActions()
-	allow("*", a.role, actions.Account)
-	onQueues := allow(arnByName(a.stack, "sqs", "*"), a.role, actions.Queues)
-	onlyWhen(onQueues, "StringEquals", "aws:ResourceTag/"+naming.ArchiverTag, a.nameIn(a.stack))
-	allow(a.bucketARN(), a.role, actions.Bucket)
-	allow(a.bucketARN()+"/*", a.role, actions.Objects)
+	allow("*", a.role, always(actions.Account))
+	tagged := wiring.Condition{Operator: "StringEquals", Key: "aws:ResourceTag/" + naming.ArchiverTag, Values: []string{a.nameIn(a.stack)}}
+	allow(arnByName(a.stack, "sqs", "*"), a.role, always(actions.Queues).OnlyWhen(tagged))
+	allow(a.bucketARN(), a.role, always(actions.Bucket))
+	allow(a.bucketARN()+"/*", a.role, always(actions.Objects))
 }
 
 func (a *archive) addFunction() awslambda.Function {
@@ -162,7 +162,7 @@ func (a *archive) addFunction() awslambda.Function {
 		LogGroup:      a.logs,
 		LoggingFormat: awslambda.LoggingFormat_JSON,
 	})
-	surveyOf(a).ignore(function.Node().DefaultChild())
+	surveyOf(a).ignore(defaultChild(function))
 	return function
 }
 

@@ -2,6 +2,7 @@ package constructs
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
@@ -55,13 +56,13 @@ func (q *VentureQueue) archiveLetters(letters awssqs.IQueue, role naming.Archive
 }
 
 func (q *VentureQueue) tagForArchiver(queue awssqs.IQueue, role naming.ArchiveRole) {
-	setTag(queue, naming.ArchiverTag, q.spec.archive.nameIn(queue.Stack()))
+	setTag(queue, naming.ArchiverTag, q.spec.archive.nameIn(homeOf(queue)))
 	setTag(queue, naming.ArchiveRoleTag, string(role))
 }
 
-func setTag(queue awssqs.IQueue, name, value string) {
-	cfnOf[awssqs.CfnQueue](queue).Tags().SetTag(&name, &value, nil, nil)
-}
+var tagsOf = remembered(func(queue awssqs.IQueue) awscdk.TagManager { return cfnOf[awssqs.CfnQueue](queue).Tags() })
+
+func setTag(queue awssqs.IQueue, name, value string) { tagsOf(queue).SetTag(&name, &value, nil, nil) }
 
 func (q *VentureQueue) admitArchiver() {
 	a, actions := q.spec.archive, wiring.ArchiverActions()
@@ -86,27 +87,30 @@ func (q *VentureQueue) admitArchiver() {
 
 // allowRestore covers one queue of letters, and only its part of the bucket.
 func (q *VentureQueue) allowRestore(letters awssqs.IQueue, operator awsiam.IGrantable) {
-	a, actions, queue := q.spec.archive, wiring.RestoreActions(), cfnOf[awssqs.CfnQueue](letters)
-	part := naming.ArchivePrefix(*queue.AttrQueueName()) + "*"
-	allowOn(letters, *queue.AttrArn(), operator, actions.Queues)
-	allowOn(a.bucket, a.bucketARN()+"/"+part, operator, actions.Objects)
+	a, actions := q.spec.archive, wiring.RestoreActions()
+	part := naming.ArchivePrefix(*cfnOf[awssqs.CfnQueue](letters).AttrQueueName()) + "*"
+	allowOn(letters, ownARN(letters), operator, always(actions.Queues))
+	allowOn(a.bucket, a.bucketARN()+"/"+part, operator, always(actions.Objects))
 	a.allowListing(atFullLength(part, quota.QueueNameLength), operator)
 }
 
 // listing is the parts of the bucket that one operator may list. They share a statement, since IAM limits a role's policies.
 type listing struct {
-	grant awsiam.Grant
-	parts []string
+	statements []awsiam.PolicyStatement
+	parts      []string
 }
 
 func (a *archive) allowListing(part string, operator awsiam.IGrantable) {
-	allowed := a.listings[operator]
-	if allowed.grant == nil {
-		allowed.grant = allowOn(a.bucket, a.bucketARN(), operator, wiring.RestoreActions().Bucket)
+	allowed, found := a.listings[operator]
+	if !found {
+		grant := allowOn(a.bucket, a.bucketARN(), operator, always(wiring.RestoreActions().Bucket))
+		allowed.statements = slices.Concat(*grant.PrincipalStatements(), *grant.ResourceStatements())
 	}
 	allowed.parts = append(allowed.parts, part)
 	a.listings[operator] = allowed
-	onlyWhen(allowed.grant, "StringLike", "s3:prefix", allowed.parts...)
+	for _, statement := range allowed.statements {
+		statement.AddCondition(new("StringLike"), map[string][]string{"s3:prefix": allowed.parts})
+	}
 }
 
 func (a *archive) describeAlarms() []alarm {

@@ -40,17 +40,17 @@ func (q *VentureQueue) checkEventSources(s *survey) (problems []string) {
 	for _, mapping := range s.all("AWS::Lambda::EventSourceMapping") {
 		if s.is(mapping, mapping.FunctionName, attribute{q, *q.Consumer.FunctionName()}) {
 			problems = append(problems, fmt.Sprintf("%s gives its consumer a second event source, whose messages it would retry and "+
-				"dead-letter as this queue's; declare another queue for them, or have their source send to this one", mapping.path))
+				"dead-letter as this queue's; declare another queue for them, or have their source send to this one", mapping.path()))
 		}
 	}
 	return problems
 }
 
 func checkFIFOSources(s *survey, queue awssqs.IQueue, byContent bool) (problems []string) {
-	arn := attribute{queue, *queue.QueueArn()}
+	arn := attribute{queue, *queueARN(queue)}
 	refuse := func(r resource, property value, why string) {
 		if s.is(r, property, arn) {
-			problems = append(problems, fmt.Sprintf("%s sends to the FIFO queue %s, but %s", r.path, pathOf(queue), why))
+			problems = append(problems, fmt.Sprintf("%s sends to the FIFO queue %s, but %s", r.path(), pathOf(queue), why))
 		}
 	}
 	const failuresNeedStandard = "AWS keeps failed deliveries only in a standard queue; give it one"
@@ -107,7 +107,7 @@ func (q *VentureQueue) checkPolicy(queue awssqs.IQueue) (problems []string) {
 			Principal json.RawMessage
 		}
 	}
-	if own, ok := queue.Node().TryFindChild(new("Policy")).(awssqs.QueuePolicy); ok {
+	if own, ok := nodeOf(queue).TryFindChild(new("Policy")).(awssqs.QueuePolicy); ok {
 		resolveInto(q.spec.stack, own.Document(), &policy)
 	}
 	if n := len(policy.Statement); n > quota.QueuePolicyStatements {

@@ -8,6 +8,7 @@ import (
 	cdkconstructs "github.com/aws/constructs-go/constructs/v10"
 
 	"github.com/venturequeue/venturequeue/internal/contract/envvar"
+	"github.com/venturequeue/venturequeue/internal/contract/naming"
 )
 
 const day = 24 * time.Hour
@@ -70,7 +71,8 @@ func output(scope cdkconstructs.Construct, id, description, value string) {
 
 // arnByName spells an ARN out. Unlike a reference, it makes nothing depend on the resource.
 func arnByName(stack awscdk.Stack, service, name string) string {
-	return *stack.FormatArn(&awscdk.ArnComponents{Service: &service, Resource: &name})
+	env := envOf(stack)
+	return naming.ARN{Partition: env.partition, Service: service, Region: env.region, Account: env.account, Resource: name}.String()
 }
 
 func queueURLByName(stack awscdk.Stack, name string) string {

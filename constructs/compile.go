@@ -27,7 +27,7 @@ func compile(specs []*queueSpec) error {
 	byArch := map[string][]*queueSpec{}
 	for _, spec := range specs {
 		if spec.source.Dir != "" && *spec.stack.BundlingRequired() {
-			arch := goArch[*spec.function.architecture().Name()]
+			arch := spec.function.goArch()
 			byArch[arch] = append(byArch[arch], spec)
 		}
 	}

@@ -57,7 +57,7 @@ func (q *VentureQueue) addConsumer() {
 	surveyOf(q).ignore(function)
 	q.warnOfMissingSecrets()
 	q.warnOfLayers()
-	q.GrantConsume(q.Consumer)
+	q.allowConsuming(q.Consumer)
 	q.LogGroup.GrantWrite(q.Consumer)
 	newLedger(q.Consumer, q.consumerVariables(), q.sendsTo).onSend = q.watchRecursion
 	output(q, "ConsumerName", "Name of the function that consumes "+spec.ID, *q.Consumer.FunctionName())
@@ -70,7 +70,7 @@ func (q *VentureQueue) addConsumer() {
 func (q *VentureQueue) addEventSource() {
 	props := &awslambda.EventSourceMappingProps{
 		Target:                  q.Consumer,
-		EventSourceArn:          q.Queue.QueueArn(),
+		EventSourceArn:          queueARN(q.Queue),
 		BatchSize:               number(q.spec.BatchSize),
 		MaxConcurrency:          unlessZero(float64(q.spec.MaxConcurrency)),
 		ReportBatchItemFailures: new(true),
@@ -82,12 +82,12 @@ func (q *VentureQueue) addEventSource() {
 		props.Enabled = new(!*q.spec.Paused)
 	}
 	q.EventSource = awslambda.NewEventSourceMapping(q, new("EventSource"), props)
-	surveyOf(q).ignore(q.EventSource.Node().DefaultChild())
+	surveyOf(q).ignore(defaultChild(q.EventSource))
 	if q.spec.MaxConcurrency != 0 {
 		atSynth(q, q.refusePollers)
 	}
 	if q.spec.Existing != nil { // vq pause and vq resume must leave the queue's other consumers alone
-		q.tag(naming.MappingTag, *q.EventSource.EventSourceMappingId())
+		q.tag(naming.MappingTag, *mappingID(q.EventSource))
 	}
 }
 

@@ -135,6 +135,6 @@ func (q *VentureQueue) addOperator(operator awsiam.IGrantable) {
 func (q *VentureQueue) allowOnFailedDeliveries(operator awsiam.IGrantable) {
 	failed := q.sources.failedDeliveries
 	for _, grant := range wiring.FailedDeliveriesGrants(q.sources.failuresAreFIFO) {
-		narrowed(allowOn(failed, ownARN(failed), operator, grant.Actions), grant.When)
+		allowOn(failed, ownARN(failed), operator, grant)
 	}
 }

@@ -88,17 +88,18 @@ func (q *VentureQueue) tagHolderARN() string {
 }
 
 // allowOnQueue gives what concerns tags on the queue that holds them.
-func (q *VentureQueue) allowOnQueue(queue awssqs.IQueue, arn string, to awsiam.IGrantable, actions []string) awsiam.Grant {
+func (q *VentureQueue) allowOnQueue(queue awssqs.IQueue, arn string, to awsiam.IGrantable, grant wiring.Grant) awsiam.Grant {
 	if !isImported(queue) {
-		return allowOn(queue, arn, to, actions)
+		return allowOn(queue, arn, to, grant)
 	}
 	var made []awsiam.Grant
-	onTags, onMessages := wiring.SplitTagActions(actions)
-	if len(onTags) > 0 {
+	onTags, onMessages := grant, grant
+	onTags.Actions, onMessages.Actions = wiring.SplitTagActions(grant.Actions)
+	if len(onTags.Actions) > 0 {
 		made = append(made, allow(q.tagHolderARN(), to, onTags))
 	}
-	if len(onMessages) > 0 {
-		made = append(made, q.noteForOwner(allow(arn, to, onMessages), arn, to, onMessages))
+	if len(onMessages.Actions) > 0 {
+		made = append(made, q.noteForOwner(allow(arn, to, onMessages), arn, to, onMessages.Actions))
 	}
 	return combine(made)
 }
@@ -111,7 +112,7 @@ func (q *VentureQueue) allowOnExistingKey(to awsiam.IGrantable, actions []string
 // allowOnKeyARN takes the ARN of a key or of its alias.
 func allowOnKeyARN(arn string, to awsiam.IGrantable, actions []string) awsiam.Grant {
 	if !isAlias(arn) {
-		return allow(arn, to, actions)
+		return allow(arn, to, always(actions))
 	}
 	keys := naming.SplitARN(arn)
 	alias := keys.Resource

@@ -49,6 +49,13 @@ func (s FunctionSettings) architecture() awslambda.Architecture {
 	return s.Architecture
 }
 
+func (s FunctionSettings) goArch() string {
+	if s.Architecture == nil {
+		return "arm64"
+	}
+	return goArch[*s.Architecture.Name()]
+}
+
 func (s FunctionSettings) check(stack awscdk.Stack) error {
 	problems := []error{s.checkNetwork(stack), checkArchitecture("props: Function.Architecture", s.architecture())}
 	if size := s.EphemeralStorageMB; size != 0 && (size < quota.MinFunctionStorageMB || size > quota.MaxFunctionStorageMB) {

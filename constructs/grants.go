@@ -2,10 +2,10 @@ package constructs
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
-	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
 	"github.com/aws/jsii-runtime-go"
 
@@ -17,7 +17,7 @@ import (
 type destination struct {
 	path   string // of its construct, which tells it from another with the same id
 	target envvar.Target
-	allow  func(awsiam.IGrantable) awsiam.Grant
+	allow  func(awsiam.IGrantable) []awsiam.Grant
 }
 
 // GrantSend allows sending to the queue, large payloads, SendAt and the KMS key included, and reading its jobs if it is Tracked.
@@ -38,11 +38,15 @@ func (q *VentureQueue) SenderEnvironment() map[string]*string {
 // and Secrets, and to send to everything in SendsTo. It sets no variables;
 // ConsumerEnvironment has them.
 func (q *VentureQueue) GrantConsume(to awsiam.IGrantable) awsiam.Grant {
-	grant := q.allow(wiring.ConsumerGrants(q.spec.Queue), q.arnOf(q.Queue), to)
+	return combine(q.allowConsuming(to))
+}
+
+func (q *VentureQueue) allowConsuming(to awsiam.IGrantable) []awsiam.Grant {
+	made := q.allow(wiring.ConsumerGrants(q.spec.Queue), q.arnOf(q.Queue), to)
 	for _, destination := range q.sendsTo {
-		grant = grant.Combine(destination.allow(to))
+		made = append(made, destination.allow(to)...)
 	}
-	return grant
+	return made
 }
 
 // ConsumerEnvironment returns the variables that make bootstrap.Start poll the queue: its
@@ -62,7 +66,7 @@ func (q *VentureQueue) consumerVariables() map[string]string {
 // GrantOperate allows what vq status, send, skip, pause, resume, logs, job, forget and dlq need on this queue,
 // the KMS key and its part of the archive included. It allows no receive, delete or purge on the queue itself.
 func (q *VentureQueue) GrantOperate(to awsiam.IGrantable) awsiam.Grant {
-	grant := q.allow(wiring.OperatorGrants(q.spec.Queue), q.arnOf(q.Queue), to)
+	grant := combine(q.allow(wiring.OperatorGrants(q.spec.Queue), q.arnOf(q.Queue), to))
 	q.addOperator(to)
 	fitPoliciesOf(to)
 	return grant
@@ -79,7 +83,7 @@ func (q *VentureQueue) destination(senderApart bool) destination {
 	return destination{
 		path:   pathOf(q),
 		target: wiring.Target(q.spec.Queue, at),
-		allow: func(to awsiam.IGrantable) awsiam.Grant {
+		allow: func(to awsiam.IGrantable) []awsiam.Grant {
 			return q.allow(wiring.SenderGrants(q.spec.Queue), arn, to)
 		},
 	}
@@ -89,90 +93,86 @@ func (d destination) grant(to awsiam.IGrantable) awsiam.Grant {
 	if function, ok := functionOf(to); ok {
 		ledgerOf(function).add(function, d)
 	}
-	return d.allow(to)
+	return combine(d.allow(to))
 }
 
 // arnOf can be used in another account or Region, which QueueArn cannot for a queue with no name.
 func (q *VentureQueue) arnOf(queue awssqs.IQueue) string {
 	if q.spec.QueueName == "" || q.spec.Existing != nil && !isImported(queue) {
-		return *cfnOf[awssqs.CfnQueue](queue).AttrArn()
+		return ownARN(queue)
 	}
-	return *queue.QueueArn()
+	return *queueARN(queue)
 }
 
-func (q *VentureQueue) consumerARN() string {
-	return *cfnOf[awslambda.CfnFunction](q.Consumer).AttrArn()
-}
-
-func (q *VentureQueue) allow(grants []wiring.Grant, queueARN string, to awsiam.IGrantable) awsiam.Grant {
+func (q *VentureQueue) allow(grants []wiring.Grant, arn string, to awsiam.IGrantable) []awsiam.Grant {
 	made := grantAll(grants, q.spec.key, to, func(grant wiring.Grant) awsiam.Grant {
 		switch grant.On {
 		case wiring.OnQueue:
-			return q.allowOnQueue(q.Queue, queueARN, to, grant.Actions)
+			return q.allowOnQueue(q.Queue, arn, to, grant)
 		case wiring.OnTagHolder:
-			return allow(q.tagHolderARN(), to, grant.Actions)
+			return allow(q.tagHolderARN(), to, grant)
 		case wiring.OnDeadLetterQueue:
-			return q.allowOnQueue(q.DeadLetterQueue, q.arnOf(q.DeadLetterQueue), to, grant.Actions)
+			return q.allowOnQueue(q.DeadLetterQueue, q.arnOf(q.DeadLetterQueue), to, grant)
 		case wiring.OnTable:
 			return allowOnTable(q.IdempotencyTable, to, grant)
 		case wiring.OnJobTable:
 			return allowOnTable(q.jobTable, to, grant)
 		case wiring.OnFunction:
-			return allow(q.consumerARN(), to, grant.Actions)
+			return allow(ownARN(q.Consumer), to, grant)
 		case wiring.OnLimitsTable:
-			return q.limitsTable.Grant(to, *jsii.Strings(grant.Actions...)...)
+			return narrowed(q.limitsTable.Grant(to, *jsii.Strings(grant.Actions...)...), grant.When)
 		case wiring.OnPayloads:
-			return allowOn(q.PayloadBucket, q.bucketARN+"/*", to, grant.Actions)
+			return allowOn(q.PayloadBucket, q.bucketARN+"/*", to, grant)
 		case wiring.OnPayloadCopies:
-			withAnyBody := allowOn(q.PayloadBucket, q.bucketARN+"/*", to, grant.Actions)
-			return onlyWhen(withAnyBody, "StringLike", "s3:x-amz-copy-source", q.at.PayloadBucket+"/*")
+			fromItself := wiring.Condition{Operator: "StringLike", Key: "s3:x-amz-copy-source", Values: []string{q.at.PayloadBucket + "/*"}}
+			return allowOn(q.PayloadBucket, q.bucketARN+"/*", to, grant.OnlyWhen(fromItself))
 		case wiring.OnPayloadBucket:
-			return allowOn(q.PayloadBucket, q.bucketARN, to, grant.Actions)
+			return allowOn(q.PayloadBucket, q.bucketARN, to, grant)
 		case wiring.OnForeignPayloads:
-			return allow("arn:"+*q.spec.stack.Partition()+":s3:::"+grant.Bucket+"/*", to, grant.Actions)
+			return allow("arn:"+envOf(q.spec.stack).partition+":s3:::"+grant.Bucket+"/*", to, grant)
 		case wiring.OnSecret, wiring.OnSecretKey:
-			return q.allowOnSecret(grant, to)
+			return narrowed(q.allowOnSecret(grant, to), grant.When)
 		case wiring.OnMapping:
-			toAnyFunction := allow(*q.EventSource.EventSourceMappingArn(), to, grant.Actions)
-			return onlyWhen(toAnyFunction, toConsumerOperator, toConsumerKey, q.consumerAndAliases()...)
+			return allow(*mappingARN(q.EventSource), to, grant.OnlyWhen(toConsumer(q.Consumer)))
 		case wiring.OnPauseSchedule:
-			return allow(q.pauseScheduleARN(), to, grant.Actions)
+			return allow(q.pauseScheduleARN(), to, grant)
 		case wiring.OnPauseRole:
-			return allow(q.pauseRoleARN(), to, grant.Actions)
+			return allow(q.pauseRoleARN(), to, grant)
 		case wiring.OnAccount:
-			return allow("*", to, grant.Actions)
+			return allow("*", to, grant)
 		case wiring.OnSchedules, wiring.OnOneTimeSchedules, wiring.OnAnySchedule, wiring.OnSchedulerRole, wiring.OnFailedFires:
 			return q.allowOnScheduler(grant, to)
 		case wiring.OnLogGroup:
-			return allow(*q.LogGroup.LogGroupArn(), to, grant.Actions)
+			return allow(*q.LogGroup.LogGroupArn(), to, grant)
 		default:
 			panic(fmt.Sprintf("a queue has no resource for the grant %v", grant))
 		}
 	})
 	for _, grant := range grants {
 		if existing := q.spec.Existing; grant.On == wiring.OnKey && existing != nil && existing.KeyARN != "" {
-			made = made.Combine(q.allowOnExistingKey(to, grant.Actions))
+			made = append(made, q.allowOnExistingKey(to, grant.Actions))
 		}
 	}
 	return made
 }
 
 // grantAll makes the grants on the key, if there is one, and has allow make the others.
-func grantAll(grants []wiring.Grant, key awskms.IKey, to awsiam.IGrantable, allow func(wiring.Grant) awsiam.Grant) awsiam.Grant {
-	var made []awsiam.Grant
+func grantAll(grants []wiring.Grant, key awskms.IKey, to awsiam.IGrantable, allow func(wiring.Grant) awsiam.Grant) (made []awsiam.Grant) {
 	for _, grant := range grants {
 		if grant.On != wiring.OnKey {
-			made = append(made, narrowed(allow(grant), grant.When))
+			made = append(made, allow(grant))
 		} else if key != nil {
 			made = append(made, allowOnKey(key, to, grant.Actions))
 		}
 	}
-	return combine(made)
+	return made
 }
 
 func narrowed(grant awsiam.Grant, when []wiring.Condition) awsiam.Grant {
-	for _, condition := range when {
-		onlyWhen(grant, condition.Operator, condition.Key, condition.Values...)
+	for _, statement := range slices.Concat(*grant.PrincipalStatements(), *grant.ResourceStatements()) {
+		for _, condition := range when {
+			statement.AddCondition(&condition.Operator, map[string][]string{condition.Key: condition.Values})
+		}
 	}
 	return grant
 }

@@ -2,17 +2,36 @@ package constructs
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/jsii-runtime-go"
+
+	"github.com/venturequeue/venturequeue/internal/plan/wiring"
 )
 
-func allow(arn string, to awsiam.IGrantable, actions []string) awsiam.Grant {
+// always grants the actions with no condition.
+func always(actions []string) wiring.Grant { return wiring.Grant{Actions: actions} }
+
+func allow(arn string, to awsiam.IGrantable, grant wiring.Grant) awsiam.Grant {
 	return awsiam.Grant_AddToPrincipal(&awsiam.GrantOnPrincipalOptions{
-		Grantee: to, Actions: jsii.Strings(actions...), ResourceArns: jsii.Strings(arn),
+		Grantee: to, Actions: jsii.Strings(grant.Actions...), ResourceArns: jsii.Strings(arn), Conditions: conditionsOf(grant),
 	})
+}
+
+// conditionsOf returns the grant's Condition block, or nil if it has none.
+func conditionsOf(grant wiring.Grant) *map[string]*conditions {
+	if len(grant.When) == 0 {
+		return nil
+	}
+	block := map[string]*conditions{}
+	for _, condition := range grant.When {
+		if block[condition.Operator] == nil {
+			block[condition.Operator] = &conditions{}
+		}
+		(*block[condition.Operator])[condition.Key] = condition.Values
+	}
+	return &block
 }
 
 // withPolicy is a resource that has a policy of its own.
@@ -22,20 +41,20 @@ type withPolicy interface {
 }
 
 // allowOn also writes to the resource's own policy, for a service or another account.
-func allowOn(resource withPolicy, arn string, to awsiam.IGrantable, actions []string) awsiam.Grant {
+func allowOn(resource withPolicy, arn string, to awsiam.IGrantable, grant wiring.Grant) awsiam.Grant {
 	if role, ok := roleInAnotherAccount(resource, to); ok {
-		resource.AddToResourcePolicy(admitting(role, resource, arn, actions))
-		return allow(arn, to, actions)
+		resource.AddToResourcePolicy(admitting(role, resource, arn, grant.Actions))
+		return allow(arn, to, grant)
 	}
 	return awsiam.Grant_AddToPrincipalOrResource(&awsiam.GrantWithResourceOptions{
-		Resource: resource, Grantee: to, Actions: jsii.Strings(actions...), ResourceArns: jsii.Strings(arn),
+		Resource: resource, Grantee: to, Actions: jsii.Strings(grant.Actions...), ResourceArns: jsii.Strings(arn), Conditions: conditionsOf(grant),
 	})
 }
 
-// roleInAnotherAccount returns the grantee's role, if this app creates it outside the resource's account.
+// roleInAnotherAccount returns the grantee's role, if this app creates it outside the account of a resource that it creates.
 func roleInAnotherAccount(resource awscdk.IResource, to awsiam.IGrantable) (awsiam.Role, bool) {
 	role, ok := principalOf(to).(awsiam.Role)
-	return role, ok && differ(accountOf(role), accountOf(resource))
+	return role, ok && differ(envOf(homeOf(role)).account, envOf(homeOf(resource)).account)
 }
 
 // admitting names the role in a condition. AWS refuses a principal that does not exist yet,
@@ -57,6 +76,7 @@ func admitting(role awsiam.Role, resource awscdk.IResource, arn string, actions 
 	})
 }
 
+// combine is for a grant that is handed to the user. Each step is a call to CDK.
 func combine(grants []awsiam.Grant) awsiam.Grant {
 	combined := grants[0]
 	for _, grant := range grants[1:] {
@@ -83,12 +103,4 @@ func serviceStatement(service, resource string, when conditions, actions ...stri
 		Resources:  jsii.Strings(resource),
 		Conditions: &when,
 	})
-}
-
-// onlyWhen sets a condition on each statement that a grant has made.
-func onlyWhen(grant awsiam.Grant, operator, key string, values ...string) awsiam.Grant {
-	for _, statement := range slices.Concat(*grant.PrincipalStatements(), *grant.ResourceStatements()) {
-		statement.AddCondition(&operator, map[string][]string{key: values})
-	}
-	return grant
 }

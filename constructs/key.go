@@ -49,10 +49,10 @@ func allowOnKey(key awskms.IKey, to awsiam.IGrantable, actions []string) awsiam.
 	_, ours := key.(awskms.Key)
 	if role, ok := roleInAnotherAccount(key, to); ok && ours {
 		key.AddToResourcePolicy(admitting(role, key, "*", actions), nil)
-		return allow(*key.KeyArn(), to, actions)
+		return allow(*key.KeyArn(), to, always(actions))
 	}
 	if role, ok := to.GrantPrincipal().(awsiam.Role); ok && ours && differ(*role.Env().Region, *key.Env().Region) {
-		return allow(*key.KeyArn(), to, actions)
+		return allow(*key.KeyArn(), to, always(actions))
 	}
 	grant := key.Grant(to, *jsii.Strings(actions...)...)
 	if *grant.Success() || !strings.HasPrefix(*key.KeyId(), "alias/") || awsManagedAlias(key) != "" {

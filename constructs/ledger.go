@@ -44,6 +44,7 @@ const ledgerID = "VentureQueueVariables"
 type ledger struct {
 	cdkconstructs.Construct
 
+	function  cdkconstructs.IConstruct
 	variables map[string]string
 	paths     map[string]string // of each destination, by id
 	onSend    func()            // if not nil, called when the function gains a destination
@@ -52,13 +53,13 @@ type ledger struct {
 // ToString is here because jsii refuses a subclass with no exported method.
 func (l *ledger) ToString() *string { return l.Node().Path() }
 
-func newLedger(f function, variables map[string]string, destinations []destination) *ledger {
-	l := &ledger{variables: variables, paths: map[string]string{}}
+func newLedger(function cdkconstructs.IConstruct, variables map[string]string, destinations []destination) *ledger {
+	l := &ledger{function: function, variables: variables, paths: map[string]string{}}
 	for _, d := range destinations {
 		l.paths[d.target.ID] = d.path
 	}
-	cdkconstructs.NewConstruct_Override(l, asScope(constructOf(f)), new(ledgerID))
-	atSynth(l.Node().Scope(), l.checkSize)
+	cdkconstructs.NewConstruct_Override(l, asScope(function), new(ledgerID))
+	atSynth(function, l.checkSize)
 	return l
 }
 
@@ -66,14 +67,14 @@ func ledgerOf(f function) *ledger {
 	if l, ok := f.PermissionsNode().TryFindChild(new(ledgerID)).(*ledger); ok {
 		return l
 	}
-	return newLedger(f, map[string]string{}, nil)
+	return newLedger(constructOf(f), map[string]string{}, nil)
 }
 
 func (l *ledger) add(f function, d destination) {
 	id := d.target.ID
 	if first, taken := l.paths[id]; taken {
 		if first != d.path {
-			failSynth(l.Node().Scope(), fmt.Sprintf("this function may send to both %s and %s, which share the ID %q, "+
+			failSynth(l.function, fmt.Sprintf("this function may send to both %s and %s, which share the ID %q, "+
 				"so its code could reach only one; give one of them another ID", first, d.path, id))
 		}
 		return
@@ -92,7 +93,7 @@ func (l *ledger) add(f function, d destination) {
 // checkSize counts our variables, and those of the user's whose values are known at synth.
 func (l *ledger) checkSize() []string {
 	variables := maps.Clone(l.variables)
-	if function, ok := l.Node().Scope().Node().DefaultChild().(awslambda.CfnFunction); ok {
+	if function, ok := defaultChild(l.function).(awslambda.CfnFunction); ok {
 		var properties struct {
 			Environment struct{ Variables map[string]any }
 		}

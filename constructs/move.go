@@ -9,5 +9,5 @@ import (
 // GrantMove allows vq move to empty this queue: to receive and delete its messages.
 // That command also needs GrantOperate on this queue and on the one that it fills.
 func (q *VentureQueue) GrantMove(to awsiam.IGrantable) awsiam.Grant {
-	return q.allow(wiring.MoverGrants(), q.arnOf(q.Queue), to)
+	return combine(q.allow(wiring.MoverGrants(), q.arnOf(q.Queue), to))
 }

@@ -50,7 +50,7 @@ func (h nameHolder) mustMeet(other nameHolder) bool {
 }
 
 func findNameRegister(stack awscdk.Stack) *nameRegister {
-	register, _ := nodeOf(nodeOf(stack).Root()).TryFindChild(new(nameRegisterID)).(*nameRegister)
+	register, _ := nodeOf(appOf(stack)).TryFindChild(new(nameRegisterID)).(*nameRegister)
 	return register
 }
 
@@ -110,7 +110,7 @@ func checkNamesAreFree(specs ...*queueSpec) error {
 func (q *VentureQueue) checkOtherQueues(s *survey) (problems []string) {
 	for _, other := range s.all("AWS::SQS::Queue") {
 		if slices.Contains(q.spec.physicalNames(), other.QueueName) && holderIn(q.spec.stack).mustMeet(holderIn(other.stack)) {
-			problems = append(problems, nameTaken(other.QueueName, other.path, other.QueueName != q.spec.QueueName))
+			problems = append(problems, nameTaken(other.QueueName, other.path(), other.QueueName != q.spec.QueueName))
 		}
 	}
 	return problems
@@ -120,7 +120,7 @@ func (q *VentureQueue) registerNames() {
 	register := findNameRegister(q.spec.stack)
 	if register == nil {
 		register = &nameRegister{holders: map[string][]nameHolder{}}
-		cdkconstructs.NewConstruct_Override(register, asScope(q.Node().Root()), new(nameRegisterID))
+		cdkconstructs.NewConstruct_Override(register, asScope(appOf(q.spec.stack)), new(nameRegisterID))
 	}
 	holder := holderIn(q.spec.stack)
 	holder.path, holder.queueName = pathOf(q), q.spec.QueueName

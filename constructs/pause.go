@@ -1,8 +1,6 @@
 package constructs
 
 import (
-	"github.com/aws/aws-cdk-go/awscdk/v2"
-	"github.com/aws/aws-cdk-go/awscdk/v2/awsdynamodb"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 	"github.com/aws/jsii-runtime-go"
@@ -16,10 +14,11 @@ import (
 // Whoever may pass a role to Scheduler can make any call that it allows, so no two queues share one.
 // The role depends on the mapping, so no tag of the function or the queue can hold its ARN. vq knows it by its name.
 func (q *VentureQueue) addPauseRole() {
+	when := toConsumer(q.Consumer)
 	switchMapping := awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
 		Actions:    jsii.Strings(wiring.SwitchMapping),
-		Resources:  &[]*string{q.EventSource.EventSourceMappingArn()},
-		Conditions: &conditions{toConsumerOperator: map[string][]string{toConsumerKey: q.consumerAndAliases()}},
+		Resources:  &[]*string{mappingARN(q.EventSource)},
+		Conditions: &conditions{when.Operator: map[string][]string{when.Key: when.Values}},
 	})
 	awsiam.NewRole(q, new("PauseRole"), &awsiam.RoleProps{
 		RoleName:  new(q.pauseName()),
@@ -30,24 +29,22 @@ func (q *VentureQueue) addPauseRole() {
 		},
 	})
 	// By this tag vq tells the queue's own consumer from others. One on the mapping would itself switch that on.
-	table := cfnOf[awsdynamodb.CfnTable](q.IdempotencyTable).Ref()
-	cfnOf[awslambda.CfnFunction](q.Consumer).Tags().SetTag(new(naming.TableTag), table, nil, nil)
+	cfnOf[awslambda.CfnFunction](q.Consumer).Tags().SetTag(new(naming.TableTag), new(ownRef(q.IdempotencyTable)), nil, nil)
 }
 
-// These keep a mapping on its consumer. AWS does not say whether a call that names no function has the key.
-const toConsumerOperator, toConsumerKey = "ArnLikeIfExists", "lambda:FunctionArn"
-
-func (q *VentureQueue) consumerAndAliases() []string {
-	function := atFullLength(q.consumerARN(), quota.FunctionARNLength)
-	return []string{function, function + ":*"}
-}
+// toConsumer keeps a mapping on its consumer, or on an alias. AWS does not say whether a call that names no function has the key.
+var toConsumer = remembered(func(consumer awslambda.Function) wiring.Condition {
+	function := atFullLength(ownARN(consumer), quota.FunctionARNLength)
+	return wiring.Condition{Operator: "ArnLikeIfExists", Key: "lambda:FunctionArn", Values: []string{function, function + ":*"}}
+})
 
 func (q *VentureQueue) pauseName() string {
-	return naming.PauseSchedule(*q.EventSource.EventSourceMappingId())
+	return naming.PauseSchedule(*mappingID(q.EventSource))
 }
 
 func (q *VentureQueue) pauseRoleARN() string {
-	return *q.spec.stack.FormatArn(&awscdk.ArnComponents{Service: new("iam"), Region: new(""), Resource: new("role/" + q.pauseName())})
+	env := envOf(q.spec.stack)
+	return naming.ARN{Partition: env.partition, Service: "iam", Account: env.account, Resource: "role/" + q.pauseName()}.String()
 }
 
 func (q *VentureQueue) pauseScheduleARN() string {

@@ -5,6 +5,8 @@ import (
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
 	cdkconstructs "github.com/aws/constructs-go/constructs/v10"
 )
 
@@ -27,11 +29,24 @@ var (
 	pathOf       = remembered(func(of cdkconstructs.IConstruct) string { return *nodeOf(of).Path() })
 	defaultChild = remembered(func(of cdkconstructs.IConstruct) cdkconstructs.IConstruct { return nodeOf(of).DefaultChild() })
 	isImported   = remembered(func(resource cdkconstructs.IConstruct) bool { return !*awscdk.Resource_IsOwnedResource(resource) })
-	accountOf    = remembered(func(resource awscdk.IResource) string { return *resource.Env().Account })
+	appOf        = remembered(func(stack awscdk.Stack) cdkconstructs.IConstruct { return nodeOf(stack).Root() })
+	homeOf       = remembered(awscdk.IResource.Stack)
 	principalOf  = remembered(awsiam.IGrantable.GrantPrincipal)
 	// ownARN is that of a resource that this package made, as its own stack refers to it.
 	ownARN = remembered(func(of cdkconstructs.IConstruct) string { return *cfnOf[withARN](of).AttrArn() })
+	ownRef = remembered(func(of cdkconstructs.IConstruct) string { return *cfnOf[cfnResource](of).Ref() })
+
+	queueARN   = remembered(awssqs.IQueue.QueueArn)
+	mappingARN = remembered(awslambda.EventSourceMapping.EventSourceMappingArn)
+	mappingID  = remembered(awslambda.EventSourceMapping.EventSourceMappingId)
 )
+
+// stackEnv is where a stack is deployed. Any part may be a token, and ownName always is.
+type stackEnv struct{ partition, region, account, ownName string }
+
+var envOf = remembered(func(stack awscdk.Stack) stackEnv {
+	return stackEnv{*stack.Partition(), *stack.Region(), *stack.Account(), *awscdk.Aws_STACK_NAME()}
+})
 
 type withARN interface {
 	cdkconstructs.IConstruct

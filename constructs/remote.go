@@ -50,16 +50,15 @@ func (r *VentureRemote) destination() destination {
 	return destination{path: pathOf(r.venture) + "/" + r.remote.ID, target: envvar.Target{ID: r.remote.ID, QueueURL: url}, allow: r.allow}
 }
 
-func (r *VentureRemote) allow(to awsiam.IGrantable) awsiam.Grant {
-	var made []awsiam.Grant
+func (r *VentureRemote) allow(to awsiam.IGrantable) (made []awsiam.Grant) {
 	for _, grant := range wiring.RemoteGrants() {
 		if grant.On != wiring.OnKey {
-			made = append(made, allow(r.remote.ARN, to, grant.Actions))
+			made = append(made, allow(r.remote.ARN, to, grant))
 		} else if r.remote.KeyARN != "" {
 			made = append(made, allowOnKeyARN(r.remote.KeyARN, to, grant.Actions))
 		}
 	}
-	return combine(made)
+	return made
 }
 
 func checkRemotes(plan intents.Plan) error {

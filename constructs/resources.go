@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
-	"github.com/aws/aws-cdk-go/awscdk/v2/awsdynamodb"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awss3"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
@@ -52,9 +51,9 @@ func (q *VentureQueue) addQueues() {
 		q.at.DeadLetterURL = *q.DeadLetterQueue.QueueUrl()
 		output(q, "DeadLetterQueueUrl", "URL of the dead-letter queue of "+spec.ID, q.at.DeadLetterURL)
 	}
-	surveyOf(q).ignore(q.tagHolder.Node().DefaultChild())
+	surveyOf(q).ignore(defaultChild(q.tagHolder))
 	q.tag(naming.LogGroupTag, *q.LogGroup.LogGroupName())
-	q.tag(naming.TableTag, *cfnOf[awsdynamodb.CfnTable](q.IdempotencyTable).Ref())
+	q.tag(naming.TableTag, ownRef(q.IdempotencyTable))
 	if spec.Tracked {
 		q.tag(naming.JobTableTag, q.at.JobTable)
 	}
@@ -107,7 +106,7 @@ func (q *VentureQueue) sqsQueues() []awssqs.IQueue {
 func (q *VentureQueue) addDeadLetterQueue() {
 	spec := q.spec
 	q.DeadLetterQueue = awssqs.NewQueue(q, new("DeadLetterQueue"), spec.queueProps(spec.DeadLetterQueueName, wiring.DeadLetterRetention))
-	surveyOf(q).ignore(q.DeadLetterQueue.Node().DefaultChild())
+	surveyOf(q).ignore(defaultChild(q.DeadLetterQueue))
 
 	// A reference to the source queue would be a cycle, so only a named one can be singled out.
 	if spec.QueueName != "" && !spec.isInAnotherAccount() {

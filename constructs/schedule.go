@@ -46,7 +46,7 @@ func (q *VentureQueue) addScheduler(scope cdkconstructs.Construct) {
 func schedulesOf(stack awscdk.Stack, group string) awsiam.IPrincipal {
 	return awsiam.NewServicePrincipal(new("scheduler.amazonaws.com"), &awsiam.ServicePrincipalOpts{
 		Conditions: &conditions{
-			"StringEquals": map[string]*string{"aws:SourceAccount": stack.Account()},
+			"StringEquals": map[string]*string{"aws:SourceAccount": new(envOf(stack).account)},
 			"ArnEquals":    map[string]*string{"aws:SourceArn": new(arnByName(stack, "scheduler", "schedule-group/"+group))},
 		},
 	})
@@ -111,19 +111,19 @@ func (q *VentureQueue) allowOnScheduler(grant wiring.Grant, to awsiam.IGrantable
 	}
 	switch grant.On {
 	case wiring.OnSchedules:
-		return allow(schedules(""), to, grant.Actions)
+		return allow(schedules(""), to, grant)
 	case wiring.OnOneTimeSchedules:
 		if role, ok := roleInAnotherAccount(q.schedulerRole, to); ok {
 			warn(role, "send-at-elsewhere", fmt.Sprintf("queue %q is in another account, so this role can Send to it but cannot use SendAt or Cancel; "+
 				"for those, assume a role in the queue's account that has GrantSend", q.spec.ID))
 		}
-		return allow(schedules(schedule.OneTimePrefix), to, grant.Actions)
+		return allow(schedules(schedule.OneTimePrefix), to, grant)
 	case wiring.OnSchedulerRole:
-		return allow(q.at.Scheduler.RoleARN, to, grant.Actions)
+		return allow(q.at.Scheduler.RoleARN, to, grant)
 	case wiring.OnFailedFires:
-		return allowOn(q.FailedFires, q.at.Scheduler.FailedFiresARN, to, grant.Actions)
+		return allowOn(q.FailedFires, q.at.Scheduler.FailedFiresARN, to, grant)
 	default:
-		return allow("*", to, grant.Actions)
+		return allow("*", to, grant)
 	}
 }
 

@@ -102,7 +102,7 @@ func (q *VentureQueue) warnOfLoop(s *survey, id string, source BucketSourceProps
 		}
 		if slices.ContainsFunc(written, func(arn value) bool { return source.hears(policy, arn.text()) }) {
 			q.warnOfSource(id, "feeds-itself", fmt.Sprintf("%s lets the consumer write where the source listens, so each result would be a new message, without end; "+
-				`grant writing only elsewhere, as with GrantWrite(consumer, "results/*") beside the Prefix "incoming/"`, policy.path))
+				`grant writing only elsewhere, as with GrantWrite(consumer, "results/*") beside the Prefix "incoming/"`, policy.path()))
 			return
 		}
 	}

@@ -52,7 +52,7 @@ func (q *VentureQueue) checkWildcardRules(s *survey, id string, bus awsevents.IE
 	for _, r := range s.all("AWS::Events::Rule") {
 		if r.EventPattern.hasWildcards && onBus(r) && *r.stack.Environment() == environment {
 			all++
-			if r.stackPath == stackPath {
+			if pathOf(r.stack) == stackPath {
 				inStack++
 			}
 		}

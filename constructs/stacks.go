@@ -119,7 +119,7 @@ func checkLimitsOf(stack awscdk.Stack) {
 	}
 	atSynth(stack, func() []string {
 		allowed := resourceLimit(stack)
-		if allowed == 0 || len(*stack.Node().FindAll(cdkconstructs.ConstructOrder_PREORDER)) <= min(allowed, quota.StackOutputs) {
+		if allowed == 0 {
 			return nil
 		}
 		resources, outputs := countElements(stack)

@@ -2,6 +2,8 @@ package constructs
 
 import (
 	"encoding/json"
+	"reflect"
+	"sync"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	cdkconstructs "github.com/aws/constructs-go/constructs/v10"
@@ -17,7 +19,7 @@ type survey struct {
 	cdkconstructs.Construct
 
 	checks []func(*survey) []string
-	ours   map[string]bool // paths of the resources that need no look
+	ours   map[cdkconstructs.IConstruct]bool // the resources that need no look
 
 	// These last for one synth.
 	byType    map[string][]cfnResource
@@ -28,16 +30,16 @@ type survey struct {
 // ToString is here because jsii refuses a subclass with no exported method.
 func (s *survey) ToString() *string { return s.Node().Path() }
 
-func surveyOf(construct cdkconstructs.IConstruct) *survey {
+var surveyOf = remembered(func(construct cdkconstructs.IConstruct) *survey {
 	stage := awscdk.Stage_Of(construct)
 	if s, ok := nodeOf(stage).TryFindChild(new(surveyID)).(*survey); ok {
 		return s
 	}
-	s := &survey{ours: map[string]bool{}}
+	s := &survey{ours: map[cdkconstructs.IConstruct]bool{}}
 	cdkconstructs.NewConstruct_Override(s, stage, new(surveyID))
 	atSynth(s, s.run)
 	return s
-}
+})
 
 // add has check run at synth. What it returns fails the synth.
 func (s *survey) add(check func(*survey) []string) { s.checks = append(s.checks, check) }
@@ -50,13 +52,13 @@ func (s *survey) addWarnings(look func(*survey)) {
 	})
 }
 
-func (s *survey) ignore(ours cdkconstructs.IConstruct) { s.ours[pathOf(ours)] = true }
+func (s *survey) ignore(ours cdkconstructs.IConstruct) { s.ours[ours] = true }
 
 func (s *survey) run() []string {
 	s.byType, s.read, s.spellings = map[string][]cfnResource{}, map[string][]resource{}, map[spellingKey]value{}
 	for _, construct := range *s.Node().Scope().Node().FindAll(cdkconstructs.ConstructOrder_PREORDER) {
-		if found, ok := construct.(cfnResource); ok {
-			kind := *found.CfnResourceType()
+		if found, ok := construct.(cfnResource); ok && !s.ours[construct] {
+			kind := kindOf(found)
 			s.byType[kind] = append(s.byType[kind], found)
 		}
 	}
@@ -75,6 +77,21 @@ type cfnResource interface {
 	Stack() awscdk.Stack
 }
 
+var kindOfClass sync.Map // by reflect.Type
+
+// kindOf asks once for each class that CDK generates, such as CfnQueue. Those can be inspected, and a plain CfnResource cannot.
+func kindOf(resource cfnResource) string {
+	class := reflect.TypeOf(resource)
+	if kind, found := kindOfClass.Load(class); found {
+		return kind.(string)
+	}
+	kind := *resource.CfnResourceType()
+	if _, generated := resource.(awscdk.IInspectable); generated {
+		kindOfClass.Store(class, kind)
+	}
+	return kind
+}
+
 // value is the JSON of a property in a template: a literal, or a function such as Ref.
 type value string
 
@@ -85,8 +102,7 @@ func (v *value) UnmarshalJSON(text []byte) error {
 
 // resource is one of the user's resources, with the properties that some check reads.
 type resource struct {
-	path, stackPath string
-	stack           awscdk.Stack
+	stack awscdk.Stack
 
 	Targets                   []target // of an EventBridge rule
 	EventPattern              pattern
@@ -108,6 +124,8 @@ type resource struct {
 	construct cfnResource
 }
 
+func (r resource) path() string { return pathOf(r.construct) }
+
 type target struct {
 	Arn              value
 	SqsParameters    struct{ MessageGroupID value }
@@ -119,12 +137,9 @@ func (s *survey) all(kinds ...string) []resource {
 	var all []resource
 	for _, kind := range kinds {
 		for _, found := range s.byType[kind] {
-			if path := pathOf(found); !s.ours[path] {
-				r := resource{path: path, stack: found.Stack(), construct: found}
-				r.stackPath = pathOf(r.stack)
-				resolveInto(r.stack, found.CfnProperties(), &r)
-				s.read[kind] = append(s.read[kind], r)
-			}
+			r := resource{stack: found.Stack(), construct: found}
+			resolveInto(r.stack, found.CfnProperties(), &r)
+			s.read[kind] = append(s.read[kind], r)
 		}
 		delete(s.byType, kind)
 		all = append(all, s.read[kind]...)
@@ -145,7 +160,7 @@ func (s *survey) is(r resource, property value, a attribute) bool {
 	if property == "" {
 		return false
 	}
-	key := spellingKey{r.stackPath, a.text}
+	key := spellingKey{pathOf(r.stack), a.text}
 	spelling, known := s.spellings[key]
 	if !known {
 		spelling = spell(r.stack, a)

@@ -16,13 +16,12 @@ import (
 func (q *VentureQueue) addTable() {
 	q.IdempotencyTable = newTable(q, "Idempotency", q.spec.key, q.spec.removal())
 	// Unlike the table's own attributes, these can be used in another account or Region.
-	table := cfnOf[awsdynamodb.CfnTable](q.IdempotencyTable)
-	q.at.Table = *table.Ref()
+	q.at.Table = ownRef(q.IdempotencyTable)
 	if q.spec.ExternalConsumer { // which may run in another account, where the name means nothing
-		q.at.Table = *table.AttrArn()
+		q.at.Table = ownARN(q.IdempotencyTable)
 	}
 	if q.spec.Idempotency {
-		q.at.IdempotencyTable = *table.Ref()
+		q.at.IdempotencyTable = ownRef(q.IdempotencyTable)
 	}
 }
 
@@ -54,20 +53,21 @@ func newTable(scope cdkconstructs.Construct, id string, key awskms.IKey, removal
 // allowOnTable also writes to the table's own policy, for another account.
 func allowOnTable(on awsdynamodb.ITable, to awsiam.IGrantable, grant wiring.Grant) awsiam.Grant {
 	const itself = "*" // the policy is part of the table, so its ARN there would be a cycle
-	table, actions := on.(awsdynamodb.Table), grant.Actions
+	table := on.(awsdynamodb.Table)
 	arn := ownARN(table)
 	if role, ok := roleInAnotherAccount(table, to); ok {
-		statement := admitting(role, table, itself, actions)
+		statement := admitting(role, table, itself, grant.Actions)
 		for _, condition := range grant.When {
 			statement.AddCondition(&condition.Operator, map[string][]string{condition.Key: condition.Values})
 		}
 		table.AddToResourcePolicy(statement)
-		return allow(arn, to, actions)
+		return allow(arn, to, grant)
 	}
 	if _, isService := principalOf(to).(awsiam.ServicePrincipal); isService {
-		return allow(arn, to, actions) // which grants nothing: DynamoDB refuses a policy that names a service
+		return allow(arn, to, grant) // which grants nothing: DynamoDB refuses a policy that names a service
 	}
 	return awsiam.Grant_AddToPrincipalOrResource(&awsiam.GrantWithResourceOptions{
-		Resource: table, Grantee: to, Actions: jsii.Strings(actions...), ResourceArns: jsii.Strings(arn), ResourceSelfArns: jsii.Strings(itself),
+		Resource: table, Grantee: to, Actions: jsii.Strings(grant.Actions...), Conditions: conditionsOf(grant),
+		ResourceArns: jsii.Strings(arn), ResourceSelfArns: jsii.Strings(itself),
 	})
 }

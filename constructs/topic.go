@@ -51,9 +51,9 @@ func (t *VentureTopic) destination() destination {
 	return destination{
 		path:   pathOf(t),
 		target: wiring.TopicTarget(t.spec, arn),
-		allow: func(to awsiam.IGrantable) awsiam.Grant {
+		allow: func(to awsiam.IGrantable) []awsiam.Grant {
 			return grantAll(wiring.PublisherGrants(), t.key, to, func(grant wiring.Grant) awsiam.Grant {
-				allowed := allowOn(t.Topic, arn, to, grant.Actions)
+				allowed := allowOn(t.Topic, arn, to, grant)
 				for _, publisher := range publishersOf(to) {
 					t.holdBack(publisher)
 				}
@@ -100,7 +100,7 @@ func (t *VentureTopic) warnOfUndeclaredSubscriptions(s *survey) {
 	for _, r := range s.all("AWS::SNS::Subscription") {
 		if s.is(r, r.TopicArn, attribute{t, *t.Topic.TopicArn()}) {
 			warn(t, "undeclared-subscription", fmt.Sprintf("topic %q: Publish knows nothing of the subscription %s, and refuses a message "+
-				"that only it would take; set AllowUnmatched: true on the topic", t.spec.ID, r.path))
+				"that only it would take; set AllowUnmatched: true on the topic", t.spec.ID, r.path()))
 		}
 	}
 }

@@ -260,7 +260,7 @@ func (w *VentureWorker) addTask(p *VentureWorkerProps, image string) {
 		LinuxParameters: awsecs.NewLinuxParameters(w, new("Linux"), &awsecs.LinuxParametersProps{InitProcessEnabled: new(true)}),
 	})
 	w.Role = task.TaskRole()
-	q.GrantConsume(w.Role)
+	q.allowConsuming(w.Role)
 }
 
 func (w *VentureWorker) addService(p *VentureWorkerProps, stack awscdk.Stack) {
@@ -292,7 +292,7 @@ func (w *VentureWorker) addService(p *VentureWorkerProps, stack awscdk.Stack) {
 	}
 	w.Service = awsecs.NewFargateService(w, new("Service"), props)
 	w.watchCapacity(p, props.CapacityProviderStrategies)
-	allow(arnByName(stack, "ecs", "task/"+*cluster.ClusterName()+"/*"), w.Role, wiring.TaskActions)
+	allow(arnByName(stack, "ecs", "task/"+*cluster.ClusterName()+"/*"), w.Role, always(wiring.TaskActions))
 
 	// A task that cannot pull its image fails the deploy.
 	cfnOf[awsecs.CfnService](w.Service).Node().AddDependency(selected.InternetConnectivityEstablished)

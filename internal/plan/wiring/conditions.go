@@ -1,6 +1,8 @@
 package wiring
 
 import (
+	"slices"
+
 	"github.com/venturequeue/venturequeue/intents"
 	"github.com/venturequeue/venturequeue/internal/contract/naming"
 	"github.com/venturequeue/venturequeue/internal/contract/wire"
@@ -12,8 +14,9 @@ type Condition struct {
 	Values        []string
 }
 
-func (g Grant) when(conditions ...Condition) Grant {
-	g.When = conditions
+// OnlyWhen returns the grant with more conditions.
+func (g Grant) OnlyWhen(conditions ...Condition) Grant {
+	g.When = slices.Concat(g.When, conditions)
 	return g
 }
 

@@ -92,7 +92,7 @@ func ConsumerGrants(queue intents.Queue) []Grant {
 	grants = append(grants, allow(OnTable, "dynamodb:PutItem", "dynamodb:GetItem", "dynamodb:DeleteItem"))
 	grants = append(grants, jobGrants(queue, "dynamodb:GetItem", "dynamodb:UpdateItem")...)
 	if len(queue.Limits) > 0 {
-		grants = append(grants, allow(OnLimitsTable, "dynamodb:UpdateItem").when(itemsOfLimits(queue.Limits)))
+		grants = append(grants, allow(OnLimitsTable, "dynamodb:UpdateItem").OnlyWhen(itemsOfLimits(queue.Limits)))
 	}
 	if queue.LargePayloads {
 		grants = append(grants, readPayloads...)
@@ -126,7 +126,7 @@ func SplitTagActions(actions []string) (onTags, others []string) {
 // OperatorGrants is what vq status, send, skip, pause, resume, logs, job, forget and dlq need. It allows no receive,
 // delete or purge on the queue itself.
 func OperatorGrants(queue intents.Queue) []Grant {
-	grants := append(sendNowGrants(queue), allow(OnQueue, "sqs:ListQueueTags"), allow(OnQueue, "sqs:TagQueue", "sqs:UntagQueue").when(operatorTags),
+	grants := append(sendNowGrants(queue), allow(OnQueue, "sqs:ListQueueTags"), allow(OnQueue, "sqs:TagQueue", "sqs:UntagQueue").OnlyWhen(operatorTags),
 		allow(OnLogGroup, "logs:FilterLogEvents"), allow(OnAccount, "lambda:ListEventSourceMappings", "cloudwatch:GetMetricStatistics"))
 	if queue.Existing != nil {
 		grants = append(grants, allow(OnTagHolder, "sqs:GetQueueUrl"))
@@ -152,7 +152,7 @@ func OperatorGrants(queue intents.Queue) []Grant {
 func turnGrants() []Grant {
 	return []Grant{
 		allow(OnDeadLetterQueue, "sqs:SendMessage", "sqs:ListQueueTags"),
-		allow(OnDeadLetterQueue, "sqs:TagQueue", "sqs:UntagQueue").when(turningTag),
+		allow(OnDeadLetterQueue, "sqs:TagQueue", "sqs:UntagQueue").OnlyWhen(turningTag),
 	}
 }
 
@@ -165,15 +165,15 @@ func pauseGrants() []Grant {
 		allow(OnMapping, SwitchMapping),
 		allow(OnFunction, "lambda:ListTags", "lambda:GetFunctionConcurrency", "lambda:PutFunctionConcurrency", "lambda:DeleteFunctionConcurrency"),
 		allow(OnPauseSchedule, "scheduler:CreateSchedule", "scheduler:UpdateSchedule", "scheduler:DeleteSchedule"),
-		allow(OnPauseRole, "iam:PassRole").when(toScheduler),
+		allow(OnPauseRole, "iam:PassRole").OnlyWhen(toScheduler),
 	}
 }
 
 // forgetGrants let vq forget find and delete idempotency records, without reading the results in them.
 func forgetGrants() []Grant {
 	return []Grant{
-		allow(OnTable, "dynamodb:Scan").when(noResults, namedAttributes),
-		allow(OnTable, "dynamodb:DeleteItem").when(idempotencyRecords, noResults, noReturnedItem),
+		allow(OnTable, "dynamodb:Scan").OnlyWhen(noResults, namedAttributes),
+		allow(OnTable, "dynamodb:DeleteItem").OnlyWhen(idempotencyRecords, noResults, noReturnedItem),
 	}
 }
 

@@ -10,5 +10,5 @@ func jobGrants(queue intents.Queue, actions ...string) []Grant {
 	if !queue.Tracked {
 		return nil
 	}
-	return []Grant{allow(OnJobTable, actions...).when(allLike("dynamodb:LeadingKeys", jobs.KeyPrefix+"*"))}
+	return []Grant{allow(OnJobTable, actions...).OnlyWhen(allLike("dynamodb:LeadingKeys", jobs.KeyPrefix+"*"))}
 }

@@ -70,7 +70,7 @@ func sendAtGrants(queue intents.Queue) []Grant {
 	}
 	return []Grant{
 		allow(OnOneTimeSchedules, "scheduler:CreateSchedule", "scheduler:DeleteSchedule"),
-		allow(OnSchedulerRole, "iam:PassRole").when(toScheduler),
+		allow(OnSchedulerRole, "iam:PassRole").OnlyWhen(toScheduler),
 		allow(OnKey, "kms:DescribeKey"),
 	}
 }
