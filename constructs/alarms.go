@@ -65,9 +65,9 @@ func (s *queueSpec) hasAlarms() bool { return s.Alarms && wiring.Monitored(s.pre
 
 func (q *VentureQueue) addAlarm(a alarm) {
 	a.description = fmt.Sprintf("Queue %s: %s", q.spec.ID, a.description)
-	created := newAlarm(q, a)
+	created := q.newAlarm(q, a)
 	if q.alarmTopic != nil {
-		created.AddAlarmAction(awscloudwatchactions.NewSnsAction(q.alarmTopic))
+		created.AddAlarmAction(notifying(q.alarmTopic))
 	}
 	q.Alarms = append(q.Alarms, created)
 }
@@ -83,7 +83,7 @@ type sharedAlarms struct {
 func (s *sharedAlarms) watchFor(q *VentureQueue, scope cdkconstructs.Construct, alarms ...alarm) {
 	if s.created == nil {
 		for _, a := range alarms {
-			s.created = append(s.created, newAlarm(scope, a))
+			s.created = append(s.created, q.newAlarm(scope, a))
 		}
 		q.Alarms = append(q.Alarms, s.created...)
 	}
@@ -92,18 +92,20 @@ func (s *sharedAlarms) watchFor(q *VentureQueue, scope cdkconstructs.Construct, 
 	}
 	s.notified = append(s.notified, pathOf(q.alarmTopic))
 	for _, created := range s.created {
-		created.AddAlarmAction(awscloudwatchactions.NewSnsAction(q.alarmTopic))
+		created.AddAlarmAction(notifying(q.alarmTopic))
 	}
 }
 
-func newAlarm(scope cdkconstructs.Construct, a alarm) awscloudwatch.Alarm {
+var notifying = remembered(awscloudwatchactions.NewSnsAction)
+
+func (q *VentureQueue) newAlarm(scope cdkconstructs.Construct, a alarm) awscloudwatch.Alarm {
 	dimensions := map[string]*string{a.metric.dimension: a.of}
 	maps.Copy(dimensions, a.alsoOf)
 	props := &awscloudwatch.AlarmProps{
 		AlarmDescription: &a.description,
 		Metric: awscloudwatch.NewMetric(&awscloudwatch.MetricProps{
 			Namespace: &a.metric.namespace, MetricName: &a.metric.name, Statistic: &a.metric.statistic,
-			DimensionsMap: &dimensions, Period: duration(a.period),
+			DimensionsMap: &dimensions, Period: duration(q.spec.stack, a.period),
 		}),
 		ComparisonOperator: awscloudwatch.ComparisonOperator_GREATER_THAN_OR_EQUAL_TO_THRESHOLD,
 		Threshold:          &a.threshold,

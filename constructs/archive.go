@@ -1,7 +1,6 @@
 package constructs
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"reflect"
@@ -50,35 +49,39 @@ type archive struct {
 // ToString is here because jsii refuses a subclass with no exported method.
 func (a *archive) ToString() *string { return a.Node().Path() }
 
-// archiveOf returns the stack's archive, or nil if days asks for none. With an error it adds nothing to the stack.
-func archiveOf(stack awscdk.Stack, days *int, preset intents.Preset, function FunctionSettings) (*archive, error) {
+func findArchive(stack awscdk.Stack) *archive {
+	found, _ := nodeOf(stack).TryFindChild(new(archiveID)).(*archive)
+	return found
+}
+
+// planArchiver returns the program to compile for the stack's archive. Nothing is needed of it
+// if days asks for no archive, or if the stack has one.
+func planArchiver(stack awscdk.Stack, days *int, function FunctionSettings) (*program, error) {
 	if !wiring.Archives(days) {
-		return nil, nil
+		return &program{}, nil
 	}
-	if existing, ok := stack.Node().TryFindChild(new(archiveID)).(*archive); ok {
+	if existing := findArchive(stack); existing != nil {
 		if !reflect.DeepEqual(existing.days, days) {
 			return nil, fmt.Errorf("ArchiveDays is %s, but stack %s has one archive, and for its other queues it is %s; give them all the same, or use another stack",
 				showDays(days), pathOf(stack), showDays(existing.days))
 		}
-		return existing, nil
+		return &program{}, nil
 	}
 	dir, err := os.Getwd()
-	if err != nil {
-		return nil, err
+	return &program{source: build.Archiver(dir), target: function.target(intents.Build{}), need: need{binary: true, zip: true}.in(stack)}, err
+}
+
+// archiveOf returns the stack's archive, or nil if days asks for none.
+func archiveOf(stack awscdk.Stack, days *int, preset intents.Preset, function FunctionSettings, archiver *program) *archive {
+	if !wiring.Archives(days) {
+		return nil
 	}
-	var binary build.Binary
-	if *stack.BundlingRequired() {
-		arch := function.goArch()
-		binary, err = oncePerApp(stack, "archiver "+arch+" "+dir, func() (build.Binary, error) {
-			return build.Archiver(context.Background(), dir, arch)
-		})
-		if err != nil {
-			return nil, err
-		}
+	if existing := findArchive(stack); existing != nil {
+		return existing
 	}
-	a := &archive{stack: stack, days: days, preset: preset, architecture: function.architecture(), code: codeOf(binary, dir)}
+	a := &archive{stack: stack, days: days, preset: preset, architecture: function.architecture(), code: archiver.code()}
 	cdkconstructs.NewConstruct_Override(a, stack, new(archiveID))
-	return a, nil
+	return a
 }
 
 func showDays(days *int) string {
@@ -156,7 +159,7 @@ func (a *archive) addFunction() awslambda.Function {
 		Code:          a.code,
 		Architecture:  a.architecture,
 		MemorySize:    number(archiverMemoryMB),
-		Timeout:       duration(quota.MaxLambdaTimeout),
+		Timeout:       duration(a.stack, quota.MaxLambdaTimeout),
 		Environment:   new(pointers(map[string]string{envvar.ArchiveBucket: a.bucketName(), envvar.ArchiveStack: a.nameIn(a.stack)})),
 		Role:          a.role,
 		LogGroup:      a.logs,

@@ -150,3 +150,11 @@ func TestASubscriptionThatPublishDoesNotKnow(t *testing.T) {
 	wantParts(t, annotations(v.Topic("strict"), "warning"), "Publish knows nothing of the subscription Main/Audit/", "AllowUnmatched")
 	wantEqual(t, "other warnings", annotations(v.Topic("open"), "warning")+annotations(v.Topic("declared"), "warning"), "")
 }
+
+func TestPlainResourcesAreToldApartByTheirTypes(t *testing.T) {
+	stack := newStack(t)
+	mustVenture(t, stack, shop(t, intents.Small, queues{{ID: "q"}}))
+	awscdk.NewCfnResource(stack, new("Topic"), &awscdk.CfnResourceProps{Type: new("AWS::SNS::Topic")})
+	awscdk.NewCfnResource(stack, new("Theirs"), &awscdk.CfnResourceProps{Type: new("AWS::SQS::Queue"), Properties: &map[string]any{"QueueName": "shop-test-q"}})
+	wantParts(t, panicOf(func() { synth(t, stack) }), `the name "shop-test-q" is taken by Main/Theirs`)
+}

@@ -24,7 +24,12 @@ func unlessZero[T comparable](value T) *T {
 
 func number(n int) *float64 { return new(float64(n)) }
 
-func duration(d time.Duration) awscdk.Duration { return awscdk.Duration_Seconds(new(d.Seconds())) }
+// durationsOf is by stack, since jsii.Close ends CDK's objects.
+var durationsOf = remembered(func(awscdk.Stack) func(time.Duration) awscdk.Duration {
+	return remembered(func(d time.Duration) awscdk.Duration { return awscdk.Duration_Seconds(new(d.Seconds())) })
+})
+
+func duration(stack awscdk.Stack, d time.Duration) awscdk.Duration { return durationsOf(stack)(d) }
 
 func pointers(variables map[string]string) map[string]*string {
 	converted := make(map[string]*string, len(variables))

@@ -24,7 +24,7 @@ func (q *VentureQueue) addConsumer() {
 		Code:                  spec.code(),
 		Architecture:          settings.architecture(),
 		MemorySize:            number(spec.MemorySize),
-		Timeout:               duration(spec.Timeout),
+		Timeout:               duration(spec.stack, spec.Timeout),
 		Environment:           new(q.ConsumerEnvironment()),
 		Role:                  q.consumerRole(),
 		LogGroup:              q.LogGroup,
@@ -76,7 +76,7 @@ func (q *VentureQueue) addEventSource() {
 		ReportBatchItemFailures: new(true),
 	}
 	if q.spec.Type != intents.FIFO { // which may have no window, not even 0
-		props.MaxBatchingWindow = duration(q.spec.BatchWindow)
+		props.MaxBatchingWindow = duration(q.spec.stack, q.spec.BatchWindow)
 	}
 	if q.spec.Paused != nil { // if it were always written, a deploy that changes the mapping would undo vq pause
 		props.Enabled = new(!*q.spec.Paused)

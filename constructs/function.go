@@ -12,6 +12,8 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 
+	"github.com/venturequeue/venturequeue/intents"
+	"github.com/venturequeue/venturequeue/internal/app/build"
 	"github.com/venturequeue/venturequeue/internal/contract/quota"
 )
 
@@ -49,11 +51,14 @@ func (s FunctionSettings) architecture() awslambda.Architecture {
 	return s.Architecture
 }
 
-func (s FunctionSettings) goArch() string {
-	if s.Architecture == nil {
-		return "arm64"
+var goArch = map[string]string{"arm64": "arm64", "x86_64": "amd64"}
+
+func (s FunctionSettings) target(flags intents.Build) build.Target {
+	target := build.Target{OS: "linux", Arch: "arm64", Build: flags}
+	if s.Architecture != nil {
+		target.Arch = goArch[*s.Architecture.Name()]
 	}
-	return goArch[*s.Architecture.Name()]
+	return target
 }
 
 func (s FunctionSettings) check(stack awscdk.Stack) error {

@@ -20,7 +20,7 @@ func atFullLength(text string, length int) string {
 
 // fitPoliciesOf keeps an operator's policies within IAM's sizes, or fails the synth.
 func fitPoliciesOf(operator awsiam.IGrantable) {
-	holder, found := operator.GrantPrincipal().(cdkconstructs.IConstruct)
+	holder, found := principalOf(operator).(cdkconstructs.IConstruct)
 	if !found {
 		holder, found = operator.(cdkconstructs.IConstruct)
 	}

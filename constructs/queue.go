@@ -120,9 +120,7 @@ type queueSpec struct {
 
 	appDir  string // where an external consumer's program is looked for
 	flags   intents.Build
-	source  build.Consumer     // zero for an external consumer
-	binary  build.Binary       // zero if the build was skipped
-	imports build.Dependencies // likewise
+	program // has no source if an external consumer is not the app's
 	// entryHasSecrets says that some queue with this one's main package has Secrets.
 	entryHasSecrets bool
 }
@@ -163,15 +161,18 @@ func NewVentureQueue(scope cdkconstructs.Construct, id string, props *VentureQue
 	if err != nil {
 		return nil, err
 	}
-	if err := compile([]*queueSpec{spec}); err != nil {
+	archiveDays := props.ArchiveDays
+	if spec.preset == intents.Small {
+		archiveDays = new(0)
+	}
+	archiver, err := planArchiver(stack, archiveDays, props.Function)
+	if err != nil {
 		return nil, err
 	}
-	if spec.preset != intents.Small {
-		spec.archive, err = archiveOf(stack, props.ArchiveDays, spec.preset, props.Function)
-		if err != nil {
-			return nil, err
-		}
+	if err := compileQueues(stack, []*queueSpec{spec}, archiver); err != nil {
+		return nil, err
 	}
+	spec.archive = archiveOf(stack, archiveDays, spec.preset, props.Function, archiver)
 
 	q := newQueue(scope, id, spec, nil)
 	var itself []destination

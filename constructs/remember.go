@@ -25,13 +25,14 @@ func remembered[Object comparable, Fact any](ask func(Object) Fact) func(Object)
 }
 
 var (
-	nodeOf       = remembered(cdkconstructs.IConstruct.Node)
-	pathOf       = remembered(func(of cdkconstructs.IConstruct) string { return *nodeOf(of).Path() })
-	defaultChild = remembered(func(of cdkconstructs.IConstruct) cdkconstructs.IConstruct { return nodeOf(of).DefaultChild() })
-	isImported   = remembered(func(resource cdkconstructs.IConstruct) bool { return !*awscdk.Resource_IsOwnedResource(resource) })
-	appOf        = remembered(func(stack awscdk.Stack) cdkconstructs.IConstruct { return nodeOf(stack).Root() })
-	homeOf       = remembered(awscdk.IResource.Stack)
-	principalOf  = remembered(awsiam.IGrantable.GrantPrincipal)
+	nodeOf           = remembered(cdkconstructs.IConstruct.Node)
+	pathOf           = remembered(func(of cdkconstructs.IConstruct) string { return *nodeOf(of).Path() })
+	defaultChild     = remembered(func(of cdkconstructs.IConstruct) cdkconstructs.IConstruct { return nodeOf(of).DefaultChild() })
+	isImported       = remembered(func(resource cdkconstructs.IConstruct) bool { return !*awscdk.Resource_IsOwnedResource(resource) })
+	appOf            = remembered(func(stack awscdk.Stack) cdkconstructs.IConstruct { return nodeOf(stack).Root() })
+	bundlingRequired = remembered(awscdk.Stack.BundlingRequired)
+	homeOf           = remembered(awscdk.IResource.Stack)
+	principalOf      = remembered(awsiam.IGrantable.GrantPrincipal)
 	// ownARN is that of a resource that this package made, as its own stack refers to it.
 	ownARN = remembered(func(of cdkconstructs.IConstruct) string { return *cfnOf[withARN](of).AttrArn() })
 	ownRef = remembered(func(of cdkconstructs.IConstruct) string { return *cfnOf[cfnResource](of).Ref() })

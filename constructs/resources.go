@@ -73,8 +73,8 @@ func (q *VentureQueue) tag(name, value string) { setTag(q.tagHolder, name, value
 func (q *VentureQueue) addOwnQueues() {
 	spec := q.spec
 	props := spec.queueProps(spec.QueueName, wiring.Retention(spec.Queue))
-	props.VisibilityTimeout = duration(spec.VisibilityTimeout)
-	props.DeliveryDelay = duration(spec.Delay)
+	props.VisibilityTimeout = duration(spec.stack, spec.VisibilityTimeout)
+	props.DeliveryDelay = duration(spec.stack, spec.Delay)
 	if spec.Type == intents.FIFO {
 		props.ContentBasedDeduplication = &spec.ContentBasedDeduplication
 		props.DeduplicationScope = awssqs.DeduplicationScope_QUEUE
@@ -137,9 +137,9 @@ func (s *queueSpec) queueProps(name string, retention time.Duration) *awssqs.Que
 	props := &awssqs.QueueProps{
 		QueueName:              unlessZero(name),
 		Fifo:                   unlessZero(s.Type == intents.FIFO),
-		RetentionPeriod:        duration(retention),
+		RetentionPeriod:        duration(s.stack, retention),
 		MaxMessageSizeBytes:    number(quota.MessageBytes),
-		ReceiveMessageWaitTime: duration(quota.MaxLongPoll),
+		ReceiveMessageWaitTime: duration(s.stack, quota.MaxLongPoll),
 		Encryption:             awssqs.QueueEncryption_SQS_MANAGED,
 		EnforceSSL:             new(true),
 		RemovalPolicy:          s.removal(),
@@ -158,8 +158,8 @@ func (q *VentureQueue) addPayloadBucket(scope cdkconstructs.Construct) {
 		EnforceSSL:        new(true),
 		LifecycleRules: &[]*awss3.LifecycleRule{{
 			// A payload is written before its message is sent, so it needs a little longer.
-			Expiration:                          duration(wiring.Lifetime(q.spec.Queue) + day),
-			AbortIncompleteMultipartUploadAfter: duration(day),
+			Expiration:                          duration(q.spec.stack, wiring.Lifetime(q.spec.Queue)+day),
+			AbortIncompleteMultipartUploadAfter: duration(q.spec.stack, day),
 		}},
 		RemovalPolicy:     removal,
 		AutoDeleteObjects: unlessZero(removal == awscdk.RemovalPolicy_DESTROY), // S3 deletes only an empty bucket

@@ -3,7 +3,6 @@ package constructs
 import (
 	"encoding/json"
 	"reflect"
-	"sync"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	cdkconstructs "github.com/aws/constructs-go/constructs/v10"
@@ -55,18 +54,33 @@ func (s *survey) addWarnings(look func(*survey)) {
 func (s *survey) ignore(ours cdkconstructs.IConstruct) { s.ours[ours] = true }
 
 func (s *survey) run() []string {
-	s.byType, s.read, s.spellings = map[string][]cfnResource{}, map[string][]resource{}, map[spellingKey]value{}
-	for _, construct := range *s.Node().Scope().Node().FindAll(cdkconstructs.ConstructOrder_PREORDER) {
-		if found, ok := construct.(cfnResource); ok && !s.ours[construct] {
-			kind := kindOf(found)
-			s.byType[kind] = append(s.byType[kind], found)
-		}
-	}
+	s.byType, s.read, s.spellings = s.usersResources(), map[string][]resource{}, map[spellingKey]value{}
 	var problems []string
 	for _, check := range s.checks {
 		problems = append(problems, check(s)...)
 	}
 	return problems
+}
+
+// usersResources returns them by CloudFormation type. It asks once for that of each class that CDK generates,
+// such as CfnQueue. Those can be inspected, and a plain CfnResource, which may be of any type, cannot.
+func (s *survey) usersResources() map[string][]cfnResource {
+	byType, ofClass := map[string][]cfnResource{}, map[reflect.Type]string{}
+	for _, construct := range *s.Node().Scope().Node().FindAll(cdkconstructs.ConstructOrder_PREORDER) {
+		found, isResource := construct.(cfnResource)
+		if !isResource || s.ours[construct] {
+			continue
+		}
+		kind, known := ofClass[reflect.TypeOf(found)]
+		if !known {
+			kind = *found.CfnResourceType()
+		}
+		if _, isGenerated := found.(awscdk.IInspectable); isGenerated {
+			ofClass[reflect.TypeOf(found)] = kind
+		}
+		byType[kind] = append(byType[kind], found)
+	}
+	return byType
 }
 
 type cfnResource interface {
@@ -75,21 +89,6 @@ type cfnResource interface {
 	CfnProperties() *map[string]any
 	Ref() *string
 	Stack() awscdk.Stack
-}
-
-var kindOfClass sync.Map // by reflect.Type
-
-// kindOf asks once for each class that CDK generates, such as CfnQueue. Those can be inspected, and a plain CfnResource cannot.
-func kindOf(resource cfnResource) string {
-	class := reflect.TypeOf(resource)
-	if kind, found := kindOfClass.Load(class); found {
-		return kind.(string)
-	}
-	kind := *resource.CfnResourceType()
-	if _, generated := resource.(awscdk.IInspectable); generated {
-		kindOfClass.Store(class, kind)
-	}
-	return kind
 }
 
 // value is the JSON of a property in a template: a literal, or a function such as Ref.

@@ -30,7 +30,13 @@ func warnOfStrays(v *Venture, appDir string, ids []string) {
 // annotatePlan shows what vq verify would, each finding on the construct that it is about.
 func annotatePlan(v *Venture, appDir string) {
 	report := verify.Plan(v.plan, build.Foreign(appDir, v.plan.Queues)...)
-	report.AddOutboxUsers(v.plan, outboxUsers(v, appDir))
+	var outboxUsers []string
+	for _, q := range v.queues {
+		if q.spec.imports.LinksOutbox() {
+			outboxUsers = append(outboxUsers, q.spec.ID)
+		}
+	}
+	report.AddOutboxUsers(v.plan, outboxUsers)
 	annotate(v, "", report.Open())
 	for i, q := range v.queues {
 		annotateQueue(q, report.Queues[i])

@@ -118,13 +118,13 @@ func NewVentureWorker(scope cdkconstructs.Construct, id string, props *VentureWo
 	if err := p.check(stack); err != nil {
 		return nil, fmt.Errorf("worker %q of queue %q: %w", id, q.spec.ID, err)
 	}
-	program, err := p.compile(stack)
+	built, err := p.compile(stack)
 	if err != nil {
 		return nil, err
 	}
 	// CDK stages a copy, and tells images apart by their content.
 	image := filepath.Join(*awscdk.Stage_Of(stack).Outdir(), fmt.Sprintf("worker-%.8x", sha256.Sum256([]byte(pathOf(scope)+"/"+id))))
-	if err := build.WriteImageContext(image, p.BaseImage, program.binary); err != nil {
+	if err := build.WriteImageContext(image, p.BaseImage, built.binary); err != nil {
 		return nil, fmt.Errorf("worker %q of queue %q: cannot write its image's files: %w", id, q.spec.ID, err)
 	}
 
@@ -135,7 +135,7 @@ func NewVentureWorker(scope cdkconstructs.Construct, id string, props *VentureWo
 	if p.MinTasks < p.MaxTasks {
 		w.addScaling(p)
 	}
-	q.spec.imports = program.imports
+	q.spec.imports = built.imports
 	q.warnOfMissingSecrets()
 	checkLimitsOf(stack)
 	return w, nil
@@ -209,25 +209,24 @@ func (p *VentureWorkerProps) checkSize() error {
 	return fmt.Errorf("CPU is %d, allowed one of %v, where 1024 is a core; choose one, or omit it", p.CPU, cpus)
 }
 
-// compile returns the queue's spec with the worker's program built into it.
-func (p *VentureWorkerProps) compile(stack awscdk.Stack) (*queueSpec, error) {
-	program := *p.Queue.spec
-	program.stack, program.function = stack, FunctionSettings{Architecture: p.Architecture}
+func (p *VentureWorkerProps) compile(stack awscdk.Stack) (*program, error) {
+	spec := p.Queue.spec
+	worker := &program{target: FunctionSettings{Architecture: p.Architecture}.target(spec.flags), need: need{imports: true, binary: true}.in(stack)}
 	entry, err := build.Abs(p.Entry)
 	if err != nil {
 		return nil, err
 	}
 	if p.Entry == "" {
-		program.source, err = build.Of(program.appDir, program.Queue)
+		worker.source, err = build.Of(spec.appDir, spec.Queue)
 	} else {
-		program.source, err = build.At(entry, program.ID)
+		worker.source, err = build.At(entry, spec.ID)
 	}
 	if missing, ok := errors.AsType[*build.NotFoundError](err); ok {
-		return nil, fmt.Errorf("queue %q: no worker found, tried %q; put its main package there, or set Entry", program.ID, missing.Tried)
+		return nil, fmt.Errorf("queue %q: no worker found, tried %q; put its main package there, or set Entry", spec.ID, missing.Tried)
 	} else if err != nil {
 		return nil, err
 	}
-	return &program, compile([]*queueSpec{&program})
+	return worker, compile(stack, worker)
 }
 
 func (w *VentureWorker) addTask(p *VentureWorkerProps, image string) {
@@ -255,7 +254,7 @@ func (w *VentureWorker) addTask(p *VentureWorkerProps, image string) {
 		Image:       awsecs.ContainerImage_FromAsset(&image, &awsecs.AssetImageProps{Platform: platform}),
 		Environment: new(pointers(variables)),
 		Logging:     awsecs.LogDrivers_AwsLogs(&awsecs.AwsLogDriverProps{LogGroup: q.LogGroup, StreamPrefix: new("worker")}),
-		StopTimeout: duration(quota.TaskStopTimeout),
+		StopTimeout: duration(q.spec.stack, quota.TaskStopTimeout),
 		// Nothing else reaps what a handler's own programs leave behind.
 		LinuxParameters: awsecs.NewLinuxParameters(w, new("Linux"), &awsecs.LinuxParametersProps{InitProcessEnabled: new(true)}),
 	})

@@ -71,7 +71,7 @@ func (e *CompileError) add(id, output string) {
 
 // Build compiles the consumers, with one go build where their modules and folder names
 // allow it, and returns their binaries by queue id. Those of one folder share a binary.
-// If some do not compile, the error is a *CompileError and the others' binaries are still returned.
+// If some do not compile, the error has a *CompileError and the others' binaries are still returned.
 func Build(ctx context.Context, consumers []Consumer, options Options) (map[string]Binary, error) {
 	b := builder{store: openStore(options), binaries: map[string]Binary{}}
 	defer b.store.trim()
@@ -88,9 +88,9 @@ func Build(ctx context.Context, consumers []Consumer, options Options) (map[stri
 	}
 	sharers.share(b.binaries, b.failed.Failures)
 	if len(b.failed.Failures) > 0 {
-		return b.binaries, &b.failed
+		return b.binaries, errors.Join(&b.failed, b.archiverErr)
 	}
-	return b.binaries, nil
+	return b.binaries, b.archiverErr
 }
 
 type builder struct {
@@ -98,13 +98,23 @@ type builder struct {
 	settings goSettings // of the module being built
 	binaries map[string]Binary
 	failed   CompileError
+
+	archiverErr error
+}
+
+func (b *builder) fail(consumer Consumer, output string) {
+	if consumer.importPath == archiverPackage {
+		b.archiverErr = archiverError(consumer.Dir, output)
+		return
+	}
+	b.failed.add(consumer.ID, output)
 }
 
 func (b *builder) buildModule(ctx context.Context, m module) (err error) {
 	b.settings, err = readGoSettings(ctx, m.dir, b.store.target)
 	if output, refused := errors.AsType[refusal](err); refused {
 		for _, consumer := range m.consumers {
-			b.failed.add(consumer.ID, string(output))
+			b.fail(consumer, string(output))
 		}
 		return nil
 	} else if err != nil {
@@ -125,9 +135,9 @@ func (b *builder) mainPackages(consumers []Consumer) []Consumer {
 	platform.CgoEnabled, platform.BuildTags = false, b.settings.tags(b.store.target)
 	return slices.DeleteFunc(slices.Clone(consumers), func(consumer Consumer) bool {
 		found, _ := platform.ImportDir(consumer.Dir, 0) // the compiler words any fault better
-		isLibrary := found.Name != "" && found.Name != "main"
+		isLibrary := consumer.importPath == "" && found.Name != "" && found.Name != "main"
 		if isLibrary {
-			b.failed.add(consumer.ID, describeNotMain(consumer.Dir, found.Name))
+			b.fail(consumer, describeNotMain(consumer.Dir, found.Name))
 		}
 		return isLibrary
 	})
@@ -141,8 +151,8 @@ func batches(m module) []module {
 	var alone, rounds []module
 	uses := map[string]int{}
 	for _, consumer := range m.consumers {
-		name := strings.ToLower(filepath.Base(consumer.Dir))
-		if consumer.Dir == m.dir || majorVersion.MatchString(name) {
+		name := strings.ToLower(consumer.name())
+		if consumer.Dir == m.dir && consumer.importPath == "" || majorVersion.MatchString(name) {
 			alone = append(alone, module{m.dir, []Consumer{consumer}})
 			continue
 		}
@@ -163,7 +173,7 @@ func (b *builder) build(ctx context.Context, batch module) error {
 		return err
 	}
 	if len(batch.consumers) == 1 {
-		b.failed.add(batch.consumers[0].ID, string(output)+cgoHint(ctx, batch, b.settings, b.store.target, string(output)))
+		b.fail(batch.consumers[0], string(output)+cgoHint(ctx, batch, b.settings, b.store.target, string(output)))
 		return nil
 	}
 	// The compiler names packages. Halving finds the queues, and builds the sound ones.
@@ -185,7 +195,7 @@ func (b *builder) compile(ctx context.Context, batch module) error {
 	defer os.RemoveAll(scratch)
 
 	outputOf := func(consumer Consumer) string {
-		return filepath.Join(scratch, b.store.target.executable(filepath.Base(consumer.Dir)))
+		return filepath.Join(scratch, b.store.target.executable(consumer.name()))
 	}
 	for _, consumer := range batch.consumers {
 		b.store.restore(consumer, outputOf(consumer))

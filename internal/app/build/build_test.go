@@ -1,6 +1,7 @@
 package build_test
 
 import (
+	"crypto/sha256"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -109,6 +110,19 @@ func TestHashFollowsImportsAndNotTheFolder(t *testing.T) {
 	}
 	wantPrints(t, before["a"], padding+"1")
 	wantPrints(t, after["a"], padding+"2")
+}
+
+func TestHashIsThatOfTheBinaryWhetherItIsNewKeptOrBack(t *testing.T) {
+	t.Parallel()
+	app, options := newApp(t, nil), build.Options{Dir: t.TempDir()}
+	for _, text := range []string{"one", "one", "two", "one"} {
+		write(t, app, map[string]string{"queues/a/main.go": printing(text)})
+		binary := mustBuild(t, consumersIn(app, "a"), options)["a"]
+		wantPrints(t, binary, text)
+		if content, err := os.ReadFile(binary.Path); err != nil || binary.Hash != fmt.Sprintf("%x", sha256.Sum256(content)) {
+			t.Errorf("with %q the hash %s is not the binary's (%v)", text, binary.Hash, err)
+		}
+	}
 }
 
 func TestUnchangedConsumersAreNotLinkedAgain(t *testing.T) {

@@ -3,6 +3,7 @@
 package build
 
 import (
+	"cmp"
 	"fmt"
 	"go/parser"
 	"go/token"
@@ -24,6 +25,9 @@ type Consumer struct {
 
 	importPath string // of a main package that is not in Dir, but in a module that Dir's requires
 }
+
+// name is what go build calls the binary, among others.
+func (c Consumer) name() string { return filepath.Base(cmp.Or(c.importPath, c.Dir)) }
 
 // NotFoundError means that none of the folders tried holds Go files.
 type NotFoundError struct {

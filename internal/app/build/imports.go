@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -54,41 +55,46 @@ func (m *listedModule) editable() bool {
 	return m != nil && (m.Main || m.Replace != nil && m.Replace.Version == "")
 }
 
-// Imports returns each consumer's dependencies by queue id. Code that does not compile
-// is no error: it gives as much as the go command can tell.
+// Imports returns each consumer's dependencies by queue id. Code that does not compile is no error: it gives
+// as much as the go command can tell. A module that cannot be listed is one, and the others' are still returned.
 func Imports(ctx context.Context, consumers []Consumer, target Target) (map[string]Dependencies, error) {
-	const fields = "-json=ImportPath,Dir,Standard,DepOnly,Imports,GoFiles,EmbedFiles,SFiles,HFiles,SysoFiles,Module"
-	target = target.orHost()
 	all := map[string]Dependencies{}
+	var problems []error
 	for _, m := range byModule(consumers) {
-		settings, err := readGoSettings(ctx, m.dir, target)
-		if err != nil {
-			return nil, err
+		problems = append(problems, m.listInto(ctx, all, target.orHost()))
+	}
+	return all, errors.Join(problems...)
+}
+
+func (m module) listInto(ctx context.Context, all map[string]Dependencies, target Target) error {
+	const fields = "-json=ImportPath,Dir,Standard,DepOnly,Imports,GoFiles,EmbedFiles,SFiles,HFiles,SysoFiles,Module"
+	settings, err := readGoSettings(ctx, m.dir, target)
+	if err != nil {
+		return err
+	}
+	args := slices.Concat(settings.commonFlags(target), []string{"-e", "-deps", fields}, m.patterns())
+	output, err := runGo(ctx, m.dir, target.variables(), "list", args...)
+	if err != nil {
+		return fmt.Errorf("go list in %s: %w", m.dir, err)
+	}
+	packages := map[string]listed{}
+	var roots []listed
+	for decoder := json.NewDecoder(bytes.NewReader(output)); decoder.More(); {
+		var pkg listed
+		if err := decoder.Decode(&pkg); err != nil {
+			return fmt.Errorf("go list in %s: %w", m.dir, err)
 		}
-		args := slices.Concat(settings.commonFlags(target), []string{"-e", "-deps", fields}, m.patterns())
-		output, err := runGo(ctx, m.dir, target.variables(), "list", args...)
-		if err != nil {
-			return nil, fmt.Errorf("go list in %s: %w", m.dir, err)
+		if !pkg.Standard {
+			packages[pkg.ImportPath] = pkg
 		}
-		packages := map[string]listed{}
-		var roots []listed
-		for decoder := json.NewDecoder(bytes.NewReader(output)); decoder.More(); {
-			var pkg listed
-			if err := decoder.Decode(&pkg); err != nil {
-				return nil, fmt.Errorf("go list in %s: %w", m.dir, err)
-			}
-			if !pkg.Standard {
-				packages[pkg.ImportPath] = pkg
-			}
-			if !pkg.DepOnly {
-				roots = append(roots, pkg)
-			}
-		}
-		for _, consumer := range m.consumers {
-			all[consumer.ID] = dependenciesOf(consumer, rootOf(consumer, roots), packages, settings.Workspace)
+		if !pkg.DepOnly {
+			roots = append(roots, pkg)
 		}
 	}
-	return all, nil
+	for _, consumer := range m.consumers {
+		all[consumer.ID] = dependenciesOf(consumer, rootOf(consumer, roots), packages, settings.Workspace)
+	}
+	return nil
 }
 
 // rootOf returns the import path of the consumer's own package, or "" if it was not listed.

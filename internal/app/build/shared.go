@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 )
@@ -17,6 +18,7 @@ func oncePerFolder(consumers []Consumer) (distinct []Consumer, others sharers) {
 		if err != nil {
 			folder = consumer.Dir // the compiler says what is wrong
 		}
+		folder = cmp.Or(consumer.importPath, folder)
 		if first, seen := firstIn[folder]; seen {
 			others[first] = append(others[first], consumer.ID)
 			continue

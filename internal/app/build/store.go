@@ -68,11 +68,11 @@ func (s store) restore(consumer Consumer, path string) {
 }
 
 func (s store) keep(consumer Consumer, built string) (Binary, error) {
-	hash, err := fingerprint(built)
+	shelf := s.shelf(consumer)
+	hash, err := s.hashOf(built, shelf)
 	if err != nil {
 		return Binary{}, err
 	}
-	shelf := s.shelf(consumer)
 	version := filepath.Join(shelf, hash)
 	binary := Binary{Path: s.binaryIn(version), Hash: hash}
 	if !exists(binary.Path) {
@@ -89,6 +89,16 @@ func (s store) keep(consumer Consumer, built string) (Binary, error) {
 		}
 	}
 	return binary, nil
+}
+
+// hashOf does not read a binary that go build left alone: that is still a link to the version which its hash names.
+func (s store) hashOf(built, shelf string) (string, error) {
+	for _, version := range versions(shelf) {
+		if sameFile(built, s.binaryIn(version)) {
+			return filepath.Base(version), nil
+		}
+	}
+	return fingerprint(built)
 }
 
 func (s store) publish(consumer Consumer, built, version string) error {
