@@ -156,5 +156,5 @@ func TestPlainResourcesAreToldApartByTheirTypes(t *testing.T) {
 	mustVenture(t, stack, shop(t, intents.Small, queues{{ID: "q"}}))
 	awscdk.NewCfnResource(stack, new("Topic"), &awscdk.CfnResourceProps{Type: new("AWS::SNS::Topic")})
 	awscdk.NewCfnResource(stack, new("Theirs"), &awscdk.CfnResourceProps{Type: new("AWS::SQS::Queue"), Properties: &map[string]any{"QueueName": "shop-test-q"}})
-	wantParts(t, panicOf(func() { synth(t, stack) }), `the name "shop-test-q" is taken by Main/Theirs`)
+	wantProblems(t, stack, `the name "shop-test-q" is taken by Main/Theirs`)
 }
