@@ -99,7 +99,7 @@ func (q *Queue[T]) SendBatch(ctx context.Context, bodies []T, opts ...Option) (m
 // connect finds a destination and the clients that reach it.
 type connect func(context.Context) (send.Sender, error)
 
-func deliver[T any](ctx context.Context, connect connect, bodies []T, opts []Option) []send.Result {
+func deliver[T any](ctx context.Context, connect connect, bodies []T, opts []Option) (results []send.Result) {
 	if len(bodies) == 0 {
 		return nil
 	}
@@ -115,29 +115,27 @@ func deliver[T any](ctx context.Context, connect connect, bodies []T, opts []Opt
 	for i, body := range bodies {
 		entries[i] = newEntry(body, chosen, sender.Target.FIFO())
 	}
-	if !chosen.repeatable {
-		return sendOrKeep(ctx, sender, entries, chosen)
+	var repeats *repeater
+	if chosen.repeatable {
+		if repeats, err = newRepeater(ctx, sender.Target); err != nil {
+			return failAll(len(bodies), err)
+		}
+		for i, entry := range entries {
+			entries[i] = repeats.stamp(entry)
+		}
 	}
-	repeater, err := newRepeater(ctx, sender.Target)
-	if err != nil {
-		return failAll(len(bodies), err)
-	}
-	for i, entry := range entries {
-		entries[i] = repeater.stamp(entry)
-	}
-	results := sendOrKeep(ctx, sender, entries, chosen)
-	repeater.settle(results)
-	return results
-}
-
-func sendOrKeep(ctx context.Context, sender send.Sender, entries []send.Entry, chosen options) []send.Result {
 	if chosen.stamp != nil {
 		chosen.stamp(entries)
 	}
 	if chosen.keep != nil {
-		return sender.Keep(ctx, entries, chosen.keep)
+		results = sender.Keep(ctx, entries, chosen.keep)
+	} else {
+		results = sender.Send(ctx, entries)
 	}
-	return sender.Send(ctx, entries)
+	if repeats != nil {
+		repeats.settle(results)
+	}
+	return results
 }
 
 func failAll(count int, err error) []send.Result {

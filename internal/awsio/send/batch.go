@@ -91,10 +91,6 @@ func (b *batch) settle(i int, result Result) {
 }
 
 func (b *batch) run(ctx context.Context) {
-	if len(b.entries) == 1 && len(b.ready) == 1 {
-		b.results = b.call(ctx, b.ready)
-		return
-	}
 	answers := make(chan answer)
 	for running := 0; running > 0 || len(b.ready) > 0; running-- {
 		for ; running < concurrentCalls && len(b.ready) > 0; running++ {

@@ -53,7 +53,10 @@ func (b *batch) attempt(ctx context.Context, indexes, pending []int, results []R
 	for n, k := range pending {
 		entries[n] = b.entries[indexes[k]].Entry
 	}
-	answered := b.transport.resultsOf(ctx, entries)
+	answered, err := b.transport.safely(ctx, entries)
+	if err != nil {
+		answered = b.transport.afterFailure(ctx, entries, err)
+	}
 	for n, k := range pending {
 		results[k] = answered[n]
 		results[k].Err = markSizeRefusal(results[k].Err)
@@ -64,18 +67,17 @@ func (b *batch) attempt(ctx context.Context, indexes, pending []int, results []R
 	return again
 }
 
-// resultsOf makes one call. If AWS refuses all of it for the sake of one message, each is sent alone.
-func (t Transport) resultsOf(ctx context.Context, entries []Entry) []Result {
-	results, err := t.safely(ctx, entries)
-	if err == nil {
-		return results
-	}
+// afterFailure returns the results of a call that failed whole. If AWS refused it for the sake of one message, each is sent alone.
+func (t Transport) afterFailure(ctx context.Context, entries []Entry, err error) (results []Result) {
 	if len(entries) == 1 || !IsAboutMessage(err) {
 		return slices.Repeat([]Result{{Err: err}}, len(entries))
 	}
-	results = nil
 	for i := range entries {
-		results = append(results, t.resultsOf(ctx, entries[i:i+1])...)
+		alone, err := t.safely(ctx, entries[i:i+1])
+		if err != nil {
+			alone = []Result{{Err: err}}
+		}
+		results = append(results, alone...)
 	}
 	return results
 }

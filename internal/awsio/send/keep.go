@@ -21,38 +21,39 @@ var errNoStamp = delivery.InvalidSend(fmt.Errorf("a message in the outbox needs 
 	"give it fewer than %d attributes, or a smaller body", quota.Attributes))
 
 // Keep is Send, but hands the entries to keep. A Result's MessageID is the stamp.
-func (s Sender) Keep(ctx context.Context, entries []Entry, keep Keeper) []Result {
+func (s Sender) Keep(ctx context.Context, entries []Entry, keep Keeper) (results []Result) {
 	// Equal bodies that were written hours apart may be sent in the same second.
 	s.Target.ContentDeduplication = false
-	return s.inSpan(ctx, func(ctx context.Context) []Result {
-		all := s.prepareAll(ctx, entries)
-		for i := range all {
-			stamp := all[i].Attributes.Stamp()
-			if all[i].Err == nil && stamp == "" {
-				all[i].Err = errNoStamp
-			}
-			if s.Target.FIFO() && entries[i].DeduplicationID == "" {
-				all[i].DeduplicationID = stamp
-			}
+	ctx, span := s.startSpan(ctx)
+	defer func() { endSpan(span, results) }()
+
+	all := s.prepareAll(ctx, entries)
+	for i := range all {
+		stamp := all[i].Attributes.Stamp()
+		if all[i].Err == nil && stamp == "" {
+			all[i].Err = errNoStamp
 		}
-		results := newBatch(&s, all).results
-		var kept []Entry
-		for i, entry := range all {
-			if results[i].Err == nil {
-				results[i].MessageID = entry.Attributes.Stamp()
-				kept = append(kept, Entry{Message: entry.whole(), Delay: entry.Delay})
-			}
+		if s.Target.FIFO() && entries[i].DeduplicationID == "" {
+			all[i].DeduplicationID = stamp
 		}
-		if len(kept) == 0 {
-			return results
+	}
+	results = newBatch(&s, all).results
+	var kept []Entry
+	for i, entry := range all {
+		if results[i].Err == nil {
+			results[i].MessageID = entry.Attributes.Stamp()
+			kept = append(kept, Entry{Message: entry.whole(), Delay: entry.Delay})
 		}
-		if err := keep(ctx, s.Target, kept); err != nil {
-			for i := range results {
-				if results[i].Err == nil {
-					results[i] = Result{Err: err}
-				}
-			}
-		}
+	}
+	if len(kept) == 0 {
 		return results
-	})
+	}
+	if err := keep(ctx, s.Target, kept); err != nil {
+		for i := range results {
+			if results[i].Err == nil {
+				results[i] = Result{Err: err}
+			}
+		}
+	}
+	return results
 }

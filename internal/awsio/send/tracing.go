@@ -54,20 +54,23 @@ func (s *Sender) addTrace(p *prepared, outgoing tracing) {
 	}
 }
 
-// inSpan sends under a producer span, if the caller's span records and so brings a provider.
-func (s *Sender) inSpan(ctx context.Context, send func(context.Context) []Result) []Result {
+// startSpan begins a producer span, if the caller's span records and so brings a provider. Otherwise the span is nil.
+func (s *Sender) startSpan(ctx context.Context) (context.Context, oteltrace.Span) {
 	caller := oteltrace.SpanFromContext(ctx)
 	if !caller.IsRecording() {
-		return send(ctx)
+		return ctx, nil
 	}
 	operation, address := trace.Send, s.Target.QueueURL
 	if s.toTopic() {
 		operation, address = trace.Publish, s.Target.TopicARN
 	}
-	ctx, span := operation.Start(ctx, caller.TracerProvider(), naming.Of(address))
-	defer span.End()
+	return operation.Start(ctx, caller.TracerProvider(), naming.Of(address))
+}
 
-	results := send(ctx)
+func endSpan(span oteltrace.Span, results []Result) {
+	if span == nil {
+		return
+	}
 	if len(results) != 1 {
 		span.SetAttributes(trace.MessageCountKey.Int(len(results)))
 	} else if id := results[0].MessageID; id != "" {
@@ -77,7 +80,7 @@ func (s *Sender) inSpan(ctx context.Context, send func(context.Context) []Result
 		// An error's text may quote the message, so it stays with the caller.
 		trace.Fail(span, errorType(results[at].Err), "")
 	}
-	return results
+	span.End()
 }
 
 func errorType(err error) string {
