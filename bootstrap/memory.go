@@ -8,18 +8,18 @@ import (
 	"github.com/venturequeue/venturequeue/internal/contract/envvar"
 )
 
-// headroom is the garbage that a small heap may gather between collections.
-type headroom uint64
+// headroom is the garbage that a small heap may gather between collections: a percentage of the heap, up to so many bytes.
+// Go takes a heap to be at least 4 MB.
+type headroom struct{ percent, bytes uint64 }
 
-const (
+var (
 	// With Go's own, the collector runs several times in a cold start, and in every second batch that calls AWS.
-	goHeadroom     headroom = 4 << 20
-	lambdaHeadroom headroom = 16 << 20
+	lambdaHeadroom = headroom{percent: 400, bytes: 32 << 20}
 	// A busy worker holds a thousand messages, which each collection must go through. Its task has at least 512 MB.
-	workerHeadroom headroom = 64 << 20
-
-	usualPercent = 100 // Go's own GOGC
+	workerHeadroom = headroom{percent: 1600, bytes: 64 << 20}
 )
+
+const usualPercent = 100 // Go's own GOGC
 
 // memoryBytes is zero where Lambda does not say.
 func (p process) memoryBytes() int64 {
@@ -63,7 +63,7 @@ func (room headroom) paceCollector(was, percent int) {
 	}, percent)
 }
 
-// percentFor leaves a heap larger than room to Go's own rule.
+// percentFor leaves a heap larger than room.bytes to Go's own rule.
 func (room headroom) percentFor(liveBytes uint64) int {
-	return int(max(100*room/max(headroom(liveBytes), goHeadroom), usualPercent))
+	return int(max(min(100*room.bytes/max(liveBytes, 1), room.percent), usualPercent))
 }

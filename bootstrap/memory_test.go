@@ -43,8 +43,16 @@ func TestOnlyASmallHeapIsCollectedLess(t *testing.T) {
 	if newProcess(nil).collectLess(lambdaHeadroom); gcPercent() != mostPercent {
 		t.Fatalf("GOGC starts at %d", gcPercent())
 	}
-	large := make([]byte, lambdaHeadroom)
+	large := make([]byte, lambdaHeadroom.bytes)
 	collectUntil(usualPercent)
 	goruntime.KeepAlive(large)
 	collectUntil(mostPercent)
+}
+
+func TestGarbageGrowsWithTheHeapUpToItsHeadroom(t *testing.T) {
+	for liveMB, want := range map[uint64]int{0: 400, 8: 400, 16: 200, 32: 100, 500: 100} {
+		if got := lambdaHeadroom.percentFor(liveMB << 20); got != want {
+			t.Errorf("GOGC is %d with %d MB in use, want %d", got, liveMB, want)
+		}
+	}
 }

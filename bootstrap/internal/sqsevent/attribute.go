@@ -8,12 +8,12 @@ import (
 )
 
 func (r *reader) messageAttribute(name []byte) error {
-	attribute := wire.Attribute{Name: string(name)}
+	attribute := wire.Attribute{Name: r.shared(name)}
 	var encoded string
 	err := r.object("messageAttributes", func(key []byte) (err error) {
 		switch string(key) {
 		case "dataType":
-			attribute.Type, err = r.text()
+			attribute.Type, err = r.commonText()
 		case "stringValue":
 			attribute.Value, err = r.text()
 		case "binaryValue":
@@ -35,6 +35,9 @@ func (r *reader) messageAttribute(name []byte) error {
 	}
 	if attribute.Type == "" {
 		attribute.Type = wire.StringType
+	}
+	if r.record.Attributes == nil {
+		r.record.Attributes = make(wire.Attributes, 0, 2) // a stamp and a trace
 	}
 	r.record.Attributes = append(r.record.Attributes, attribute)
 	return err

@@ -30,6 +30,7 @@ type reader struct {
 	*jx.Decoder
 	record  *engine.Record
 	scratch []byte
+	common  []string
 }
 
 func (r *reader) event() (records []*engine.Record, err error) {
@@ -68,9 +69,9 @@ func (r *reader) readRecord() error {
 		case "body":
 			r.record.Body, err = r.text()
 		case "eventSourceARN":
-			r.record.QueueARN, err = r.text()
+			r.record.QueueARN, err = r.commonText()
 		case "eventSource", "EventSource":
-			source, err = r.text()
+			source, err = r.commonText()
 		case "attributes":
 			err = r.object("attributes", r.systemAttribute)
 		case "messageAttributes":

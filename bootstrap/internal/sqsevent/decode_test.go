@@ -2,6 +2,7 @@ package sqsevent
 
 import (
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -113,4 +114,25 @@ func FuzzDecode(f *testing.F) {
 			t.Fatalf("%s does not come back whole: %v", event, err)
 		}
 	})
+}
+
+func TestEachRecordKeepsItsOwnNamesHoweverManyThereAre(t *testing.T) {
+	const distinct = 40
+	var records []string
+	for i := range 2 * distinct {
+		records = append(records, fmt.Sprintf(`{"messageId":"m","body":"b","eventSourceARN":"arn-%d",`+
+			`"messageAttributes":{"name-%[1]d":{"dataType":"String.%[1]d","stringValue":"v"}}}`, i%distinct))
+	}
+	event := []byte(`{"Records":[` + strings.Join(records, ",") + `]}`)
+	decoded, err := Decode(event)
+	if err != nil || len(decoded) != len(records) {
+		t.Fatalf("got %d records, %v", len(decoded), err)
+	}
+	clear(event)
+	for i, record := range decoded {
+		got := fmt.Sprint(record.QueueARN, " ", record.Attributes[0].Name, " ", record.Attributes[0].Type)
+		if want := fmt.Sprintf("arn-%d name-%[1]d String.%[1]d", i%distinct); got != want {
+			t.Errorf("record %d has %s, want %s", i, got, want)
+		}
+	}
 }

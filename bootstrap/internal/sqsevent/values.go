@@ -38,3 +38,24 @@ func (r *reader) text() (string, error) {
 	value, err := r.bytes()
 	return string(value), err
 }
+
+// commonText is text for what most records of a batch repeat, such as their queue's ARN.
+func (r *reader) commonText() (string, error) {
+	value, err := r.bytes()
+	return r.shared(value), err
+}
+
+// shared copies each of a batch's first few common texts only once.
+func (r *reader) shared(text []byte) string {
+	const most = 16
+	for _, known := range r.common {
+		if known == string(text) {
+			return known
+		}
+	}
+	copied := string(text)
+	if len(r.common) < most {
+		r.common = append(r.common, copied)
+	}
+	return copied
+}

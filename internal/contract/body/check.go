@@ -33,6 +33,7 @@ type findings struct {
 	longNumbers    bool
 }
 
+// check reads data once beside the type. tryLeaves is for a body that encoding/json has refused.
 func (s Shape) check(data []byte, tryLeaves bool) (found findings) {
 	c := checker{decoder: jx.DecodeBytes(data), badText: !isUnicode(data), tryLeaves: tryLeaves}
 	found.flaw = c.required(s.root, true)
