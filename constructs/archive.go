@@ -68,7 +68,7 @@ func planArchiver(stack awscdk.Stack, days *int, function FunctionSettings) (*pr
 		return &program{}, nil
 	}
 	dir, err := os.Getwd()
-	return &program{source: build.Archiver(dir), target: function.target(intents.Build{}), need: need{binary: true, zip: true}.in(stack)}, err
+	return &program{source: build.Archiver(dir), target: function.buildTarget(intents.Build{}), need: need{binary: true, zip: true}.in(stack)}, err
 }
 
 // archiveOf returns the stack's archive, or nil if days asks for none.
@@ -131,7 +131,7 @@ func (a *archive) bucketARN() string { return ownARN(a.bucket) }
 // CloudFormation, since one template may be deployed under two names.
 func (a *archive) nameIn(stack awscdk.Stack) string {
 	if pathOf(stack) == pathOf(a.stack) {
-		return envOf(stack).ownName
+		return envOf(stack).stackName
 	}
 	return *a.stack.StackName()
 }

@@ -2,7 +2,6 @@ package constructs
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
@@ -102,15 +101,20 @@ type listing struct {
 
 func (a *archive) allowListing(part string, operator awsiam.IGrantable) {
 	allowed, found := a.listings[operator]
-	if !found {
-		grant := allowOn(a.bucket, a.bucketARN(), operator, always(wiring.RestoreActions().Bucket))
-		allowed.statements = slices.Concat(*grant.PrincipalStatements(), *grant.ResourceStatements())
-	}
 	allowed.parts = append(allowed.parts, part)
-	a.listings[operator] = allowed
+	inParts := wiring.Condition{Operator: "StringLike", Key: "s3:prefix", Values: allowed.parts}
 	for _, statement := range allowed.statements {
-		statement.AddCondition(new("StringLike"), map[string][]string{"s3:prefix": allowed.parts})
+		narrow(statement, inParts)
 	}
+	if !found {
+		grant := always(wiring.RestoreActions().Bucket).OnlyWhen(inParts)
+		made := allowOn(a.bucket, a.bucketARN(), operator, grant)
+		if allowed.statements = *made.ResourceStatements(); len(allowed.statements) > 0 {
+			made = allow(a.bucketARN(), operator, grant) // CDK kept the operator's own statement from us, so no part could join it
+		}
+		allowed.statements = append(allowed.statements, *made.PrincipalStatements()...)
+	}
+	a.listings[operator] = allowed
 }
 
 func (a *archive) describeAlarms() []alarm {

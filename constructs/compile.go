@@ -77,48 +77,55 @@ func (c *compiler) run(programs []*program) error {
 		return buildErr
 	}
 	for _, p := range programs {
-		var listed bool
-		p.imports, listed = c.imports[p.key()]
-		if !p.need.binary { // whoever builds it says what is wrong
-			continue
-		}
-		if p.need.imports && !listed {
+		p.binary, p.imports = c.binaries[p.key()], c.imports[p.key()]
+		// One that is only listed may be built elsewhere, so that error is left to whoever builds it.
+		if p.need.binary && c.mustList(p) {
 			return listErr
 		}
-		p.binary = c.binaries[p.key()]
 	}
 	return nil
 }
 
-func (c *compiler) list(programs []*program) error {
-	var sources []build.Consumer
-	for _, p := range programs {
-		if _, listed := c.imports[p.key()]; p.need.imports && !listed {
-			sources = append(sources, p.source)
-		}
+func (c *compiler) mustList(p *program) bool {
+	_, listed := c.imports[p.key()]
+	return p.need.imports && !listed
+}
+
+func (c *compiler) mustBuild(p *program) bool {
+	if p.need.zip {
+		return c.binaries[p.key()].Zip == ""
 	}
-	found, err := build.Imports(context.Background(), sources, programs[0].target)
-	keepByKey(c.imports, programs, found)
+	return p.need.binary && c.binaries[p.key()].Path == ""
+}
+
+func (c *compiler) list(programs []*program) error {
+	found, err := build.Imports(context.Background(), sourcesOf(programs, c.mustList), programs[0].target)
+	keepResults(c.imports, programs, found)
 	return err
 }
 
 func (c *compiler) build(programs []*program) error {
-	var sources []build.Consumer
-	options := build.Options{Target: programs[0].target}
-	for _, p := range programs {
-		if kept := c.binaries[p.key()]; p.need.binary && kept.Path == "" || p.need.zip && kept.Zip == "" {
-			sources, options.Zip = append(sources, p.source), options.Zip || p.need.zip
-		}
-	}
+	sources := sourcesOf(programs, c.mustBuild)
 	if len(sources) == 0 {
 		return nil
 	}
-	built, err := build.Build(context.Background(), sources, options)
-	keepByKey(c.binaries, programs, built)
+	zip := slices.ContainsFunc(programs, func(p *program) bool { return p.need.zip })
+	built, err := build.Build(context.Background(), sources, build.Options{Target: programs[0].target, Zip: zip})
+	keepResults(c.binaries, programs, built)
 	return err
 }
 
-func keepByKey[Result any](kept map[programKey]Result, programs []*program, byID map[string]Result) {
+func sourcesOf(programs []*program, wanted func(*program) bool) (sources []build.Consumer) {
+	for _, p := range programs {
+		if wanted(p) {
+			sources = append(sources, p.source)
+		}
+	}
+	return sources
+}
+
+// keepResults files what package build returns by queue ID under each program's key.
+func keepResults[Result any](kept map[programKey]Result, programs []*program, byID map[string]Result) {
 	for _, p := range programs {
 		if result, found := byID[p.source.ID]; found {
 			kept[p.key()] = result

@@ -21,7 +21,7 @@ func (q *VentureQueue) addConsumer() {
 		Description:           new(shorten("Consumes the queue "+spec.ID, quota.FunctionDescriptionLength)),
 		Runtime:               awslambda.Runtime_PROVIDED_AL2023(),
 		Handler:               new("bootstrap"),
-		Code:                  spec.code(),
+		Code:                  spec.program.code(),
 		Architecture:          settings.architecture(),
 		MemorySize:            number(spec.MemorySize),
 		Timeout:               duration(spec.stack, spec.Timeout),

@@ -2,6 +2,8 @@ package constructs_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
@@ -82,4 +84,41 @@ func TestPropsFromAnotherRegion(t *testing.T) {
 		wantParts(t, fmt.Sprint(err), what+" is in us-west-2, but stack Home is in eu-west-1")
 	}
 	wantParts(t, fmt.Sprint(err), "the layer Home/Python is not for provided.al2023")
+}
+
+// Where the accounts may differ, CDK writes to both policies, and hands back only the resource's statement.
+func TestAGranteeThatMayBeElsewhereGetsTheSameConditions(t *testing.T) {
+	stack := newStack(t) // with no account
+	props := limitedShop(t, queues{
+		{ID: "a", Limits: []string{"api"}, LargePayloads: new(true), Tracked: new(true)}, {ID: "b", Type: intents.FIFO},
+	})
+	v := mustVenture(t, stack, props)
+	imported := awsiam.Role_FromRoleArn(stack, new("Imported"), new("arn:aws:iam::"+theirAccount+":role/team"), nil)
+	for _, grantee := range []awsiam.IGrantable{imported, newRole(stack, "Own")} {
+		v.GrantOperate(grantee)
+		v.Queue("a").GrantConsume(grantee)
+	}
+	tpl := synth(t, stack)
+	policies := slices.Concat(tpl.ofType("AWS::IAM::Policy"), tpl.ofType("AWS::IAM::ManagedPolicy"))
+	conditionsIn := func(grantee, action string) (conditions []string) {
+		for _, id := range policies {
+			if strings.HasPrefix(id, grantee) {
+				conditions = append(conditions, tpl.conditionOn(id, action)...)
+			}
+		}
+		return slices.Compact(slices.Sorted(slices.Values(conditions)))
+	}
+	for _, action := range []string{"dynamodb:UpdateItem", "dynamodb:Scan", "dynamodb:DeleteItem", "dynamodb:GetItem", "sqs:TagQueue", "s3:PutObject", "s3:ListBucket"} {
+		own, theirs := conditionsIn("Own", action), conditionsIn("Imported", action)
+		if len(own) == 0 || slices.ContainsFunc(own, func(condition string) bool { return !slices.Contains(theirs, condition) }) {
+			t.Errorf("%s is allowed under %q, want %q", action, theirs, own)
+		}
+	}
+	for _, id := range append(policies, "VentureQueueArchiveBucketPolicy") {
+		for _, statement := range tpl.statementsWith(id, "s3:ListBucket") {
+			if strings.Contains(toJSON(statement["Resource"]), "Archive") && statement["Condition"] == nil && !strings.HasPrefix(id, "VentureQueueArchiveRole") {
+				t.Errorf("%s allows listing the whole archive", id)
+			}
+		}
+	}
 }

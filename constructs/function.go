@@ -53,12 +53,8 @@ func (s FunctionSettings) architecture() awslambda.Architecture {
 
 var goArch = map[string]string{"arm64": "arm64", "x86_64": "amd64"}
 
-func (s FunctionSettings) target(flags intents.Build) build.Target {
-	target := build.Target{OS: "linux", Arch: "arm64", Build: flags}
-	if s.Architecture != nil {
-		target.Arch = goArch[*s.Architecture.Name()]
-	}
-	return target
+func (s FunctionSettings) buildTarget(flags intents.Build) build.Target {
+	return build.Target{OS: "linux", Arch: goArch[*s.architecture().Name()], Build: flags}
 }
 
 func (s FunctionSettings) check(stack awscdk.Stack) error {

@@ -2,12 +2,10 @@ package constructs
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
-	"github.com/aws/jsii-runtime-go"
 
 	"github.com/venturequeue/venturequeue/internal/contract/envvar"
 	"github.com/venturequeue/venturequeue/internal/plan/wiring"
@@ -120,7 +118,7 @@ func (q *VentureQueue) allow(grants []wiring.Grant, arn string, to awsiam.IGrant
 		case wiring.OnFunction:
 			return allow(ownARN(q.Consumer), to, grant)
 		case wiring.OnLimitsTable:
-			return narrowed(q.limitsTable.Grant(to, *jsii.Strings(grant.Actions...)...), grant.When)
+			return allowOnTable(q.limitsTable, to, grant)
 		case wiring.OnPayloads:
 			return allowOn(q.PayloadBucket, q.bucketARN+"/*", to, grant)
 		case wiring.OnPayloadCopies:
@@ -131,7 +129,7 @@ func (q *VentureQueue) allow(grants []wiring.Grant, arn string, to awsiam.IGrant
 		case wiring.OnForeignPayloads:
 			return allow("arn:"+envOf(q.spec.stack).partition+":s3:::"+grant.Bucket+"/*", to, grant)
 		case wiring.OnSecret, wiring.OnSecretKey:
-			return narrowed(q.allowOnSecret(grant, to), grant.When)
+			return q.allowOnSecret(grant, to)
 		case wiring.OnMapping:
 			return allow(*mappingARN(q.EventSource), to, grant.OnlyWhen(toConsumer(q.Consumer)))
 		case wiring.OnPauseSchedule:
@@ -166,13 +164,4 @@ func grantAll(grants []wiring.Grant, key awskms.IKey, to awsiam.IGrantable, allo
 		}
 	}
 	return made
-}
-
-func narrowed(grant awsiam.Grant, when []wiring.Condition) awsiam.Grant {
-	for _, statement := range slices.Concat(*grant.PrincipalStatements(), *grant.ResourceStatements()) {
-		for _, condition := range when {
-			statement.AddCondition(&condition.Operator, map[string][]string{condition.Key: condition.Values})
-		}
-	}
-	return grant
 }

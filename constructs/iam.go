@@ -19,7 +19,8 @@ func allow(arn string, to awsiam.IGrantable, grant wiring.Grant) awsiam.Grant {
 	})
 }
 
-// conditionsOf returns the grant's Condition block, or nil if it has none.
+// conditionsOf returns the grant's Condition block, or nil if it has none. It must go with the grant, not be
+// added after: where CDK writes to both the grantee's policy and the resource's, it hands back only the second statement.
 func conditionsOf(grant wiring.Grant) *map[string]*conditions {
 	if len(grant.When) == 0 {
 		return nil
@@ -32,6 +33,14 @@ func conditionsOf(grant wiring.Grant) *map[string]*conditions {
 		(*block[condition.Operator])[condition.Key] = condition.Values
 	}
 	return &block
+}
+
+// narrow adds conditions to a statement. One takes the place of an earlier one with its operator and key.
+func narrow(statement awsiam.PolicyStatement, when ...wiring.Condition) awsiam.PolicyStatement {
+	for _, condition := range when {
+		statement.AddCondition(&condition.Operator, map[string][]string{condition.Key: condition.Values})
+	}
+	return statement
 }
 
 // withPolicy is a resource that has a policy of its own.

@@ -46,13 +46,14 @@ func checkKey(key awskms.IKey, stack awscdk.Stack, queues []intents.Queue, topic
 
 func allowOnKey(key awskms.IKey, to awsiam.IGrantable, actions []string) awsiam.Grant {
 	// Across accounts or Regions, CDK's own grant makes the role a principal of the key before it exists.
-	_, ours := key.(awskms.Key)
-	if role, ok := roleInAnotherAccount(key, to); ok && ours {
-		key.AddToResourcePolicy(admitting(role, key, "*", actions), nil)
-		return allow(*key.KeyArn(), to, always(actions))
-	}
-	if role, ok := to.GrantPrincipal().(awsiam.Role); ok && ours && differ(*role.Env().Region, *key.Env().Region) {
-		return allow(*key.KeyArn(), to, always(actions))
+	if _, ours := key.(awskms.Key); ours {
+		if role, ok := roleInAnotherAccount(key, to); ok {
+			key.AddToResourcePolicy(admitting(role, key, "*", actions), nil)
+			return allow(*key.KeyArn(), to, always(actions))
+		}
+		if role, ok := principalOf(to).(awsiam.Role); ok && differ(envOf(homeOf(role)).region, envOf(homeOf(key)).region) {
+			return allow(*key.KeyArn(), to, always(actions))
+		}
 	}
 	grant := key.Grant(to, *jsii.Strings(actions...)...)
 	if *grant.Success() || !strings.HasPrefix(*key.KeyId(), "alias/") || awsManagedAlias(key) != "" {

@@ -14,12 +14,9 @@ import (
 // Whoever may pass a role to Scheduler can make any call that it allows, so no two queues share one.
 // The role depends on the mapping, so no tag of the function or the queue can hold its ARN. vq knows it by its name.
 func (q *VentureQueue) addPauseRole() {
-	when := toConsumer(q.Consumer)
-	switchMapping := awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
-		Actions:    jsii.Strings(wiring.SwitchMapping),
-		Resources:  &[]*string{mappingARN(q.EventSource)},
-		Conditions: &conditions{when.Operator: map[string][]string{when.Key: when.Values}},
-	})
+	switchMapping := narrow(awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
+		Actions: jsii.Strings(wiring.SwitchMapping), Resources: &[]*string{mappingARN(q.EventSource)},
+	}), toConsumer(q.Consumer))
 	awsiam.NewRole(q, new("PauseRole"), &awsiam.RoleProps{
 		RoleName:  new(q.pauseName()),
 		AssumedBy: schedulesOf(q.spec.stack, naming.PauseScheduleGroup),

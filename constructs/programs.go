@@ -18,20 +18,24 @@ import (
 func compileQueues(stack awscdk.Stack, specs []*queueSpec, archiver *program) error {
 	programs := []*program{archiver}
 	for _, spec := range specs {
-		spec.target = spec.function.target(spec.flags)
+		spec.program.target = spec.function.buildTarget(spec.flags)
 		if !spec.ExternalConsumer {
-			spec.need = need{imports: true, binary: true, zip: true}.in(spec.stack)
+			spec.program.need = need{imports: true, binary: true, zip: true}.in(spec.stack)
 		} else if worker, err := build.Of(spec.appDir, spec.Queue); err == nil {
-			spec.source, spec.need = worker, need{imports: true}.in(spec.stack)
+			spec.program.source, spec.program.need = worker, need{imports: true}.in(spec.stack)
 		}
 		programs = append(programs, &spec.program)
 	}
 	for _, spec := range specs {
-		spec.entryHasSecrets = slices.ContainsFunc(specs, func(other *queueSpec) bool {
-			return len(other.Secrets) > 0 && (other == spec || other.source.Dir == spec.source.Dir && spec.source.Dir != "")
-		})
+		spec.entryHasSecrets = slices.ContainsFunc(specs, func(other *queueSpec) bool { return len(other.Secrets) > 0 && spec.runsWith(other) })
 	}
 	return compile(stack, programs...)
+}
+
+// runsWith reports whether the two queues have one main package.
+func (s *queueSpec) runsWith(other *queueSpec) bool {
+	dir := s.program.source.Dir
+	return s == other || dir != "" && dir == other.program.source.Dir
 }
 
 // checkHandlers refuses a compiled main package whose runtime.Handlers do not match the queues.
@@ -39,14 +43,14 @@ func checkHandlers(specs []*queueSpec, plan intents.Plan) error {
 	served := map[string][]string{} // by folder
 	for _, spec := range specs {
 		if !spec.ExternalConsumer {
-			served[spec.source.Dir] = append(served[spec.source.Dir], spec.ID)
+			served[spec.program.source.Dir] = append(served[spec.program.source.Dir], spec.ID)
 		}
 	}
 	var problems []error
 	for _, spec := range specs {
-		if ids := served[spec.source.Dir]; ids != nil && spec.binary.Path != "" {
-			problems = append(problems, build.CheckHandlers(spec.imports.HandlerIDs(), ids, plan.Queues))
-			delete(served, spec.source.Dir)
+		if ids := served[spec.program.source.Dir]; ids != nil && spec.program.binary.Path != "" {
+			problems = append(problems, build.CheckHandlers(spec.program.imports.HandlerIDs(), ids, plan.Queues))
+			delete(served, spec.program.source.Dir)
 		}
 	}
 	return errors.Join(problems...)

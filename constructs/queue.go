@@ -120,7 +120,7 @@ type queueSpec struct {
 
 	appDir  string // where an external consumer's program is looked for
 	flags   intents.Build
-	program // has no source if an external consumer is not the app's
+	program program // has no source if an external consumer is not the app's
 	// entryHasSecrets says that some queue with this one's main package has Secrets.
 	entryHasSecrets bool
 }
@@ -154,9 +154,9 @@ func NewVentureQueue(scope cdkconstructs.Construct, id string, props *VentureQue
 	switch {
 	case err != nil, queue.ExternalConsumer:
 	case props.Entry == "":
-		spec.source, err = build.Of(path, queue)
+		spec.program.source, err = build.Of(path, queue)
 	default:
-		spec.source, err = build.At(path, queue.ID)
+		spec.program.source, err = build.At(path, queue.ID)
 	}
 	if err != nil {
 		return nil, err

@@ -42,8 +42,8 @@ var (
 	mappingID  = remembered(awslambda.EventSourceMapping.EventSourceMappingId)
 )
 
-// stackEnv is where a stack is deployed. Any part may be a token, and ownName always is.
-type stackEnv struct{ partition, region, account, ownName string }
+// stackEnv is what a stack's template knows of where it is deployed. Any part may be a token, and stackName always is.
+type stackEnv struct{ partition, region, account, stackName string }
 
 var envOf = remembered(func(stack awscdk.Stack) stackEnv {
 	return stackEnv{*stack.Partition(), *stack.Region(), *stack.Account(), *awscdk.Aws_STACK_NAME()}

@@ -60,14 +60,14 @@ func (q *VentureQueue) allowOnSecret(grant wiring.Grant, to awsiam.IGrantable) a
 	arns := q.secretARNs(grant.Secret)
 	options := &awsiam.GrantOnPrincipalOptions{Grantee: to, Actions: jsii.Strings(grant.Actions...), ResourceArns: jsii.Strings(arns...)}
 	if grant.On == wiring.OnSecretKey {
-		options.ResourceArns = jsii.Strings("arn:" + *q.spec.stack.Partition() + ":kms:*:*:key/*")
+		options.ResourceArns = jsii.Strings("arn:" + envOf(q.spec.stack).partition + ":kms:*:*:key/*")
 		options.Conditions = &map[string]*map[string]any{"StringLike": {"kms:ViaService": "secretsmanager.*", "kms:EncryptionContext:SecretARN": arns}}
 	}
 	return awsiam.Grant_AddToPrincipal(options)
 }
 
 func (q *VentureQueue) warnOfMissingSecrets() {
-	if q.spec.imports.LinksSecret() && !q.spec.entryHasSecrets {
+	if q.spec.program.imports.LinksSecret() && !q.spec.entryHasSecrets {
 		warn(q, "no-secrets", fmt.Sprintf("queue %q: its consumer imports runtime/secret, but the queue has no Secrets here, so every secret.Get would fail; "+
 			"add each name to Secrets", q.spec.ID))
 	}

@@ -56,11 +56,7 @@ func allowOnTable(on awsdynamodb.ITable, to awsiam.IGrantable, grant wiring.Gran
 	table := on.(awsdynamodb.Table)
 	arn := ownARN(table)
 	if role, ok := roleInAnotherAccount(table, to); ok {
-		statement := admitting(role, table, itself, grant.Actions)
-		for _, condition := range grant.When {
-			statement.AddCondition(&condition.Operator, map[string][]string{condition.Key: condition.Values})
-		}
-		table.AddToResourcePolicy(statement)
+		table.AddToResourcePolicy(narrow(admitting(role, table, itself, grant.Actions), grant.When...))
 		return allow(arn, to, grant)
 	}
 	if _, isService := principalOf(to).(awsiam.ServicePrincipal); isService {

@@ -153,7 +153,7 @@ func planQueues(plan intents.Plan, props *VentureProps, appDir string, home awsc
 		problems = append(problems, spec.checkExisting(plan.Topics))
 		if !queue.ExternalConsumer {
 			var err error
-			spec.source, err = build.Of(appDir, queue)
+			spec.program.source, err = build.Of(appDir, queue)
 			problems = append(problems, err)
 		}
 		specs = append(specs, spec)

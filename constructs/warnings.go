@@ -32,7 +32,7 @@ func annotatePlan(v *Venture, appDir string) {
 	report := verify.Plan(v.plan, build.Foreign(appDir, v.plan.Queues)...)
 	var outboxUsers []string
 	for _, q := range v.queues {
-		if q.spec.imports.LinksOutbox() {
+		if q.spec.program.imports.LinksOutbox() {
 			outboxUsers = append(outboxUsers, q.spec.ID)
 		}
 	}

@@ -135,7 +135,7 @@ func NewVentureWorker(scope cdkconstructs.Construct, id string, props *VentureWo
 	if p.MinTasks < p.MaxTasks {
 		w.addScaling(p)
 	}
-	q.spec.imports = built.imports
+	q.spec.program.imports = built.imports
 	q.warnOfMissingSecrets()
 	checkLimitsOf(stack)
 	return w, nil
@@ -211,7 +211,7 @@ func (p *VentureWorkerProps) checkSize() error {
 
 func (p *VentureWorkerProps) compile(stack awscdk.Stack) (*program, error) {
 	spec := p.Queue.spec
-	worker := &program{target: FunctionSettings{Architecture: p.Architecture}.target(spec.flags), need: need{imports: true, binary: true}.in(stack)}
+	worker := &program{target: FunctionSettings{Architecture: p.Architecture}.buildTarget(spec.flags), need: need{imports: true, binary: true}.in(stack)}
 	entry, err := build.Abs(p.Entry)
 	if err != nil {
 		return nil, err

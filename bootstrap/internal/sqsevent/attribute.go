@@ -37,7 +37,7 @@ func (r *reader) messageAttribute(name []byte) error {
 		attribute.Type = wire.StringType
 	}
 	if r.record.Attributes == nil {
-		r.record.Attributes = make(wire.Attributes, 0, 2) // a stamp and a trace
+		r.record.Attributes = make(wire.Attributes, 0, 2) // room for the usual two, a stamp and a trace
 	}
 	r.record.Attributes = append(r.record.Attributes, attribute)
 	return err

@@ -21,11 +21,11 @@ var errNoStamp = delivery.InvalidSend(fmt.Errorf("a message in the outbox needs 
 	"give it fewer than %d attributes, or a smaller body", quota.Attributes))
 
 // Keep is Send, but hands the entries to keep. A Result's MessageID is the stamp.
-func (s Sender) Keep(ctx context.Context, entries []Entry, keep Keeper) (results []Result) {
+func (s Sender) Keep(ctx context.Context, entries []Entry, keep Keeper) []Result {
 	// Equal bodies that were written hours apart may be sent in the same second.
 	s.Target.ContentDeduplication = false
 	ctx, span := s.startSpan(ctx)
-	defer func() { endSpan(span, results) }()
+	defer span.End()
 
 	all := s.prepareAll(ctx, entries)
 	for i := range all {
@@ -37,7 +37,7 @@ func (s Sender) Keep(ctx context.Context, entries []Entry, keep Keeper) (results
 			all[i].DeduplicationID = stamp
 		}
 	}
-	results = newBatch(&s, all).results
+	results := newBatch(&s, all).results
 	var kept []Entry
 	for i, entry := range all {
 		if results[i].Err == nil {
@@ -46,7 +46,7 @@ func (s Sender) Keep(ctx context.Context, entries []Entry, keep Keeper) (results
 		}
 	}
 	if len(kept) == 0 {
-		return results
+		return noted(span, results)
 	}
 	if err := keep(ctx, s.Target, kept); err != nil {
 		for i := range results {
@@ -55,5 +55,5 @@ func (s Sender) Keep(ctx context.Context, entries []Entry, keep Keeper) (results
 			}
 		}
 	}
-	return results
+	return noted(span, results)
 }

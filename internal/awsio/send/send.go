@@ -57,20 +57,20 @@ type Sender struct {
 // Send sends the entries and returns a Result for each, in order. One that fails does not
 // stop the others, except those behind it in its FIFO group. Nothing runs on once Send returns,
 // but for a call that it shared with a Send which is still waiting.
-func (s Sender) Send(ctx context.Context, entries []Entry) (results []Result) {
+func (s Sender) Send(ctx context.Context, entries []Entry) []Result {
 	ctx, span := s.startSpan(ctx)
-	defer func() { endSpan(span, results) }()
+	defer span.End()
 
 	b := newBatch(&s, s.prepareAll(ctx, entries))
 	switch outbox := backend.From(ctx).Outbox; {
 	case outbox != nil:
 		b.handOver(ctx, outbox, s.Target)
 	case len(b.entries) == 1 && len(b.ready) == 1:
-		return b.call(ctx, b.ready)
+		b.results = b.call(ctx, b.ready)
 	default:
 		b.run(ctx)
 	}
-	return b.results
+	return noted(span, b.results)
 }
 
 func (s *Sender) toTopic() bool { return s.Target.TopicARN != "" }

@@ -54,11 +54,12 @@ func (s *Sender) addTrace(p *prepared, outgoing tracing) {
 	}
 }
 
-// startSpan begins a producer span, if the caller's span records and so brings a provider. Otherwise the span is nil.
+// startSpan begins a producer span, if the caller's span records and so brings a provider. Otherwise the span does nothing.
+// Its End must itself be deferred, or it records no panic.
 func (s *Sender) startSpan(ctx context.Context) (context.Context, oteltrace.Span) {
 	caller := oteltrace.SpanFromContext(ctx)
 	if !caller.IsRecording() {
-		return ctx, nil
+		return ctx, oteltrace.SpanFromContext(context.Background())
 	}
 	operation, address := trace.Send, s.Target.QueueURL
 	if s.toTopic() {
@@ -67,9 +68,10 @@ func (s *Sender) startSpan(ctx context.Context) (context.Context, oteltrace.Span
 	return operation.Start(ctx, caller.TracerProvider(), naming.Of(address))
 }
 
-func endSpan(span oteltrace.Span, results []Result) {
-	if span == nil {
-		return
+// noted puts the results on the span, and returns them.
+func noted(span oteltrace.Span, results []Result) []Result {
+	if !span.IsRecording() {
+		return results
 	}
 	if len(results) != 1 {
 		span.SetAttributes(trace.MessageCountKey.Int(len(results)))
@@ -80,7 +82,7 @@ func endSpan(span oteltrace.Span, results []Result) {
 		// An error's text may quote the message, so it stays with the caller.
 		trace.Fail(span, errorType(results[at].Err), "")
 	}
-	span.End()
+	return results
 }
 
 func errorType(err error) string {
