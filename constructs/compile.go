@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"sync"
 
@@ -78,7 +79,7 @@ func (c *compiler) run(programs []*program) error {
 	}
 	for _, p := range programs {
 		p.binary, p.imports = c.binaries[p.key()], c.imports[p.key()]
-		// One that is only listed may be built elsewhere, so that error is left to whoever builds it.
+		// A worker that is only listed may be built elsewhere, so a failure to list it stops nothing.
 		if p.need.binary && c.mustList(p) {
 			return listErr
 		}
@@ -91,11 +92,14 @@ func (c *compiler) mustList(p *program) bool {
 	return p.need.imports && !listed
 }
 
+// mustBuild looks for the file, since builds for other envs may have pushed it out of the store.
 func (c *compiler) mustBuild(p *program) bool {
+	file := c.binaries[p.key()].Path
 	if p.need.zip {
-		return c.binaries[p.key()].Zip == ""
+		file = c.binaries[p.key()].Zip
 	}
-	return p.need.binary && c.binaries[p.key()].Path == ""
+	_, err := os.Stat(file)
+	return p.need.binary && err != nil
 }
 
 func (c *compiler) list(programs []*program) error {

@@ -70,6 +70,18 @@ func TestAnAppRunsTheGoCommandOnceForAllItsEnvs(t *testing.T) {
 	wantEqual(t, "for another app", ran(), []string{"build", "build", "list"})
 }
 
+func TestAnEnvIsBuiltAgainIfOthersHavePushedItsBinaryOut(t *testing.T) {
+	props, first := shop(t, intents.Small, queues{{ID: "q"}}), buildingStack(t)
+	const distinct = 6
+	for i := range distinct + 1 {
+		props.Env = fmt.Sprint("env", i)
+		props.Venture.Envs[props.Env] = intents.Env{Preset: intents.Small, Build: intents.Build{LDFlags: fmt.Sprint("-X main.env=", i%distinct)}}
+		if problem := panicOf(func() { mustVenture(t, sibling(first, props.Env), props) }); problem != "" {
+			t.Errorf("%s: %s", props.Env, problem)
+		}
+	}
+}
+
 func TestTheArchiverIsNotTakenForAConsumerThatSharesItsNameOrFolder(t *testing.T) {
 	props := shop(t, intents.Medium, queues{{ID: "lambda"}, {ID: "top", Entry: "."}})
 	standInForTheLibrary(t, props.AppDir)

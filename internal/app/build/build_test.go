@@ -128,7 +128,8 @@ func TestHashIsThatOfTheBinaryWhetherItIsNewKeptOrBack(t *testing.T) {
 func TestUnchangedConsumersAreNotLinkedAgain(t *testing.T) {
 	app := newApp(t, map[string]string{"queues/a/main.go": printing("a"), "queues/b/main.go": printing("b")})
 	options := build.Options{Dir: t.TempDir()}
-	linked := func() bool {
+	linked := func(flags string) bool {
+		options.Target.Build.LDFlags = flags
 		trace := filepath.Join(t.TempDir(), "actions.json")
 		t.Setenv("GOFLAGS", "'-debug-actiongraph="+trace+"'")
 		mustBuild(t, consumersIn(app, "a", "b"), options)
@@ -138,8 +139,9 @@ func TestUnchangedConsumersAreNotLinkedAgain(t *testing.T) {
 		}
 		return strings.Contains(string(actions), "importcfg.link")
 	}
-	if first, second := linked(), linked(); !first || second {
-		t.Errorf("the linker ran: first %v, second %v; want only the first time", first, second)
+	const prod = "-X main.env=prod"
+	if got := []bool{linked(""), linked(""), linked(prod), linked(""), linked(prod)}; !slices.Equal(got, []bool{true, false, true, false, false}) {
+		t.Errorf("the linker ran %v; want only the first time for each env's flags", got)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -22,7 +23,7 @@ const (
 	keptUnused   = 14 * 24 * time.Hour
 )
 
-// store keeps binaries as {dir}/{shelf}/{hash}/bootstrap, with a shelf for each consumer
+// store keeps binaries as {dir}/{shelf}/{hash}-{linker flags' hash}/bootstrap, with a shelf for each consumer
 // folder and target. A version appears by one rename and is never written to again.
 type store struct {
 	dir    string
@@ -60,9 +61,16 @@ func (s store) binaryIn(version string) string {
 	return filepath.Join(version, s.target.executable(binaryName))
 }
 
-// restore puts the consumer's last binary at path. Without it the build only takes longer.
+// linkedSuffix ends a version's name. Linker flags get no shelf of their own, since they may hold each commit's id.
+func (s store) linkedSuffix() string {
+	return fmt.Sprintf("-%.4x", sha256.Sum256([]byte(s.target.Build.LDFlags)))
+}
+
+// restore puts at path the consumer's last binary with these linker flags. Without it the build only takes longer.
 func (s store) restore(consumer Consumer, path string) {
-	if kept := versions(s.shelf(consumer)); len(kept) > 0 && linkOrCopy(s.binaryIn(kept[0]), path) != nil {
+	kept := versions(s.shelf(consumer))
+	last := slices.IndexFunc(kept, func(version string) bool { return strings.HasSuffix(version, s.linkedSuffix()) })
+	if last >= 0 && linkOrCopy(s.binaryIn(kept[last]), path) != nil {
 		_ = os.Remove(path)
 	}
 }
@@ -73,7 +81,7 @@ func (s store) keep(consumer Consumer, built string) (Binary, error) {
 	if err != nil {
 		return Binary{}, err
 	}
-	version := filepath.Join(shelf, hash)
+	version := filepath.Join(shelf, hash+s.linkedSuffix())
 	binary := Binary{Path: s.binaryIn(version), Hash: hash}
 	if !exists(binary.Path) {
 		if err := s.publish(consumer, built, version); err != nil {
@@ -95,7 +103,7 @@ func (s store) keep(consumer Consumer, built string) (Binary, error) {
 func (s store) hashOf(built, shelf string) (string, error) {
 	for _, version := range versions(shelf) {
 		if sameFile(built, s.binaryIn(version)) {
-			return filepath.Base(version), nil
+			return strings.TrimSuffix(filepath.Base(version), s.linkedSuffix()), nil
 		}
 	}
 	return fingerprint(built)
