@@ -43,7 +43,7 @@ type archive struct {
 	logs   awslogs.LogGroup
 
 	alarms   sharedAlarms
-	listings map[awsiam.IGrantable]listing
+	listings map[awsiam.IGrantable]*listing
 }
 
 // ToString is here because jsii refuses a subclass with no exported method.
@@ -96,7 +96,7 @@ func (a *archive) open() {
 	if a.bucket != nil {
 		return
 	}
-	a.listings = map[awsiam.IGrantable]listing{}
+	a.listings = map[awsiam.IGrantable]*listing{}
 	a.addBucket()
 	a.addRole()
 	a.runHourly(a.addFunction())

@@ -95,26 +95,25 @@ func (q *VentureQueue) allowRestore(letters awssqs.IQueue, operator awsiam.IGran
 
 // listing is the parts of the bucket that one operator may list. They share a statement, since IAM limits a role's policies.
 type listing struct {
-	statements []awsiam.PolicyStatement
-	parts      []string
+	statement awsiam.PolicyStatement
+	parts     []string
 }
 
 func (a *archive) allowListing(part string, operator awsiam.IGrantable) {
-	allowed, found := a.listings[operator]
-	allowed.parts = append(allowed.parts, part)
-	inParts := wiring.Condition{Operator: "StringLike", Key: "s3:prefix", Values: allowed.parts}
-	for _, statement := range allowed.statements {
-		narrow(statement, inParts)
+	under := func(parts ...string) wiring.Condition {
+		return wiring.Condition{Operator: "StringLike", Key: "s3:prefix", Values: parts}
 	}
-	if !found {
-		grant := always(wiring.RestoreActions().Bucket).OnlyWhen(inParts)
-		made := allowOn(a.bucket, a.bucketARN(), operator, grant)
-		if allowed.statements = *made.ResourceStatements(); len(allowed.statements) > 0 {
-			made = allow(a.bucketARN(), operator, grant) // CDK kept the operator's own statement from us, so no part could join it
-		}
-		allowed.statements = append(allowed.statements, *made.PrincipalStatements()...)
+	if shared := a.listings[operator]; shared != nil {
+		shared.parts = append(shared.parts, part)
+		narrow(shared.statement, under(shared.parts...))
+		return
 	}
-	a.listings[operator] = allowed
+	made := allowOn(a.bucket, a.bucketARN(), operator, always(wiring.RestoreActions().Bucket).OnlyWhen(under(part)))
+	// An operator that the bucket's policy must name too has two statements, and so gets a grant for each part.
+	_, elsewhere := roleInAnotherAccount(a.bucket, operator)
+	if own := *made.PrincipalStatements(); len(own) == 1 && !elsewhere {
+		a.listings[operator] = &listing{own[0], []string{part}}
+	}
 }
 
 func (a *archive) describeAlarms() []alarm {

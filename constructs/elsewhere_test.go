@@ -86,39 +86,62 @@ func TestPropsFromAnotherRegion(t *testing.T) {
 	wantParts(t, fmt.Sprint(err), "the layer Home/Python is not for provided.al2023")
 }
 
-// Where the accounts may differ, CDK writes to both policies, and hands back only the resource's statement.
+// conditionsOn returns what an action is allowed under, in the policies whose ids begin with prefix.
+// A list of the archive's parts counts part by part.
+func (tpl template) conditionsOn(prefix, action string) (conditions []string) {
+	for _, id := range slices.Concat(tpl.ofType("AWS::IAM::Policy"), tpl.ofType("AWS::IAM::ManagedPolicy")) {
+		if !strings.HasPrefix(id, prefix) {
+			continue
+		}
+		for _, statement := range tpl.statementsWith(id, action) {
+			condition := toJSON(statement["Condition"])
+			if parts, listed := strings.CutPrefix(condition, `{"StringLike":{"s3:prefix":[`); listed {
+				conditions = append(conditions, strings.Split(strings.TrimSuffix(parts, "]}}"), ",")...)
+			} else if condition != "null" || strings.Contains(toJSON(statement["Resource"]), "Archive") {
+				conditions = append(conditions, condition)
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(conditions)))
+}
+
+// Where the accounts may differ, CDK writes to both policies, and returns only the resource's statement.
 func TestAGranteeThatMayBeElsewhereGetsTheSameConditions(t *testing.T) {
 	stack := newStack(t) // with no account
-	props := limitedShop(t, queues{
+	v := mustVenture(t, stack, limitedShop(t, queues{
 		{ID: "a", Limits: []string{"api"}, LargePayloads: new(true), Tracked: new(true)}, {ID: "b", Type: intents.FIFO},
-	})
-	v := mustVenture(t, stack, props)
+	}))
 	imported := awsiam.Role_FromRoleArn(stack, new("Imported"), new("arn:aws:iam::"+theirAccount+":role/team"), nil)
 	for _, grantee := range []awsiam.IGrantable{imported, newRole(stack, "Own")} {
 		v.GrantOperate(grantee)
 		v.Queue("a").GrantConsume(grantee)
 	}
 	tpl := synth(t, stack)
-	policies := slices.Concat(tpl.ofType("AWS::IAM::Policy"), tpl.ofType("AWS::IAM::ManagedPolicy"))
-	conditionsIn := func(grantee, action string) (conditions []string) {
-		for _, id := range policies {
-			if strings.HasPrefix(id, grantee) {
-				conditions = append(conditions, tpl.conditionOn(id, action)...)
-			}
-		}
-		return slices.Compact(slices.Sorted(slices.Values(conditions)))
-	}
 	for _, action := range []string{"dynamodb:UpdateItem", "dynamodb:Scan", "dynamodb:DeleteItem", "dynamodb:GetItem", "sqs:TagQueue", "s3:PutObject", "s3:ListBucket"} {
-		own, theirs := conditionsIn("Own", action), conditionsIn("Imported", action)
-		if len(own) == 0 || slices.ContainsFunc(own, func(condition string) bool { return !slices.Contains(theirs, condition) }) {
+		if own, theirs := tpl.conditionsOn("Own", action), tpl.conditionsOn("Imported", action); len(own) == 0 || !slices.Equal(own, theirs) {
 			t.Errorf("%s is allowed under %q, want %q", action, theirs, own)
 		}
 	}
-	for _, id := range append(policies, "VentureQueueArchiveBucketPolicy") {
-		for _, statement := range tpl.statementsWith(id, "s3:ListBucket") {
-			if strings.Contains(toJSON(statement["Resource"]), "Archive") && statement["Condition"] == nil && !strings.HasPrefix(id, "VentureQueueArchiveRole") {
-				t.Errorf("%s allows listing the whole archive", id)
-			}
-		}
-	}
+	tpl.mentions("VentureQueueArchiveBucketPolicy", "PolicyDocument", `"s3:prefix":["<VaDeadLetterQueue.QueueName>/*"]`, `"s3:prefix":["<VbDeadLetterQueue.QueueName>/*"]`)
+}
+
+func TestAResourceAdmitsARoleInAnotherAccountOnlyUnderTheGrantsConditions(t *testing.T) {
+	app := constructstest.NewApp(t)
+	home, theirs := stackIn(app, "Home", ourAccount, "eu-west-1"), stackIn(app, "Theirs", theirAccount, "eu-west-1")
+	v := mustVenture(t, home, limitedShop(t, queues{{ID: "q", Limits: []string{"api"}, LargePayloads: new(true), ExternalConsumer: true}}))
+	v.Queue("q").GrantConsume(awsiam.NewRole(theirs, new("Partner"), &awsiam.RoleProps{AssumedBy: awsiam.NewAccountRootPrincipal(), RoleName: new("partner")}))
+	tpl := synth(t, home)
+	wantParts(t, fmt.Sprint(tpl.conditionOn("VqPayloadsPolicy", "s3:PutObject")), "aws:PrincipalArn", "s3:x-amz-copy-source")
+	tpl.mentions("VLimits", "ResourcePolicy", "aws:PrincipalArn", `"dynamodb:LeadingKeys":["api#*"]`)
+}
+
+func TestNoTablesPolicyNamesAService(t *testing.T) {
+	stack := newStack(t)
+	q := mustVenture(t, stack, limitedShop(t, queues{{ID: "q", Limits: []string{"api"}, ExternalConsumer: true}})).Queue("q")
+	service := awsiam.NewServicePrincipal(new("events.amazonaws.com"), nil)
+	q.GrantConsume(service)
+	q.GrantConsume(service.WithConditions(&map[string]any{"StringEquals": map[string]string{"aws:SourceAccount": ourAccount}}))
+	tpl := synth(t, stack)
+	tpl.has("VLimits", `{"ResourcePolicy": null}`)
+	tpl.has("VqIdempotency", `{"ResourcePolicy": null}`)
 }

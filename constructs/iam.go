@@ -19,8 +19,8 @@ func allow(arn string, to awsiam.IGrantable, grant wiring.Grant) awsiam.Grant {
 	})
 }
 
-// conditionsOf returns the grant's Condition block, or nil if it has none. It must go with the grant, not be
-// added after: where CDK writes to both the grantee's policy and the resource's, it hands back only the second statement.
+// conditionsOf returns the grant's Condition block, or nil if it has none. A grant cannot be narrowed once it is made:
+// where CDK writes to both the grantee's policy and the resource's, it returns only the resource's statement.
 func conditionsOf(grant wiring.Grant) *map[string]*conditions {
 	if len(grant.When) == 0 {
 		return nil
@@ -52,7 +52,7 @@ type withPolicy interface {
 // allowOn also writes to the resource's own policy, for a service or another account.
 func allowOn(resource withPolicy, arn string, to awsiam.IGrantable, grant wiring.Grant) awsiam.Grant {
 	if role, ok := roleInAnotherAccount(resource, to); ok {
-		resource.AddToResourcePolicy(admitting(role, resource, arn, grant.Actions))
+		resource.AddToResourcePolicy(admitting(role, resource, arn, grant))
 		return allow(arn, to, grant)
 	}
 	return awsiam.Grant_AddToPrincipalOrResource(&awsiam.GrantWithResourceOptions{
@@ -68,7 +68,7 @@ func roleInAnotherAccount(resource awscdk.IResource, to awsiam.IGrantable) (awsi
 
 // admitting names the role in a condition. AWS refuses a principal that does not exist yet,
 // and the role's stack is deployed after the resource's.
-func admitting(role awsiam.Role, resource awscdk.IResource, arn string, actions []string) awsiam.PolicyStatement {
+func admitting(role awsiam.Role, resource awscdk.IResource, arn string, grant wiring.Grant) awsiam.PolicyStatement {
 	roleARN := *role.RoleArn()
 	if attempt(func() { resource.Stack().Resolve(roleARN) }) != nil {
 		roleARN = "unknown"
@@ -77,12 +77,12 @@ func admitting(role awsiam.Role, resource awscdk.IResource, arn string, actions 
 				"such as awscdk.PhysicalName_GENERATE_IF_NEEDED(), or give the function a Role that has one", pathOf(resource)))
 		}
 	}
-	return awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
+	return narrow(awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
 		Principals: &[]awsiam.IPrincipal{awsiam.NewAccountPrincipal(role.Env().Account)},
-		Actions:    jsii.Strings(actions...),
+		Actions:    jsii.Strings(grant.Actions...),
 		Resources:  jsii.Strings(arn),
 		Conditions: &conditions{"ArnEquals": map[string]string{"aws:PrincipalArn": roleARN}},
-	})
+	}), grant.When...)
 }
 
 // combine is for a grant that is handed to the user. Each step is a call to CDK.

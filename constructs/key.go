@@ -48,7 +48,7 @@ func allowOnKey(key awskms.IKey, to awsiam.IGrantable, actions []string) awsiam.
 	// Across accounts or Regions, CDK's own grant makes the role a principal of the key before it exists.
 	if _, ours := key.(awskms.Key); ours {
 		if role, ok := roleInAnotherAccount(key, to); ok {
-			key.AddToResourcePolicy(admitting(role, key, "*", actions), nil)
+			key.AddToResourcePolicy(admitting(role, key, "*", always(actions)), nil)
 			return allow(*key.KeyArn(), to, always(actions))
 		}
 		if role, ok := principalOf(to).(awsiam.Role); ok && differ(envOf(homeOf(role)).region, envOf(homeOf(key)).region) {

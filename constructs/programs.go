@@ -27,13 +27,12 @@ func compileQueues(stack awscdk.Stack, specs []*queueSpec, archiver *program) er
 		programs = append(programs, &spec.program)
 	}
 	for _, spec := range specs {
-		spec.entryHasSecrets = slices.ContainsFunc(specs, func(other *queueSpec) bool { return len(other.Secrets) > 0 && spec.runsWith(other) })
+		spec.entryHasSecrets = slices.ContainsFunc(specs, func(other *queueSpec) bool { return len(other.Secrets) > 0 && spec.sharesMainPackage(other) })
 	}
 	return compile(stack, programs...)
 }
 
-// runsWith reports whether the two queues have one main package.
-func (s *queueSpec) runsWith(other *queueSpec) bool {
+func (s *queueSpec) sharesMainPackage(other *queueSpec) bool {
 	dir := s.program.source.Dir
 	return s == other || dir != "" && dir == other.program.source.Dir
 }

@@ -62,8 +62,8 @@ func (s *survey) run() []string {
 	return problems
 }
 
-// usersResources returns them by CloudFormation type. A generated class such as CfnQueue has one type,
-// so it is asked once. Only those implement IInspectable.
+// usersResources returns them by CloudFormation type. Generated classes such as CfnQueue have one type each,
+// so each is asked once. Only they implement IInspectable.
 func (s *survey) usersResources() map[string][]cfnResource {
 	byType, ofClass := map[string][]cfnResource{}, map[reflect.Type]string{}
 	for _, construct := range *s.Node().Scope().Node().FindAll(cdkconstructs.ConstructOrder_PREORDER) {

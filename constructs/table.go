@@ -50,16 +50,22 @@ func newTable(scope cdkconstructs.Construct, id string, key awskms.IKey, removal
 	return awsdynamodb.NewTable(scope, &id, props)
 }
 
+// isService also knows a service that is wrapped in conditions.
+var isService = remembered(func(principal awsiam.IPrincipal) (found bool) {
+	_ = attempt(func() { _, found = (*principal.PolicyFragment().PrincipalJson())["Service"] }) // an unknown role has no fragment
+	return found
+})
+
 // allowOnTable also writes to the table's own policy, for another account.
 func allowOnTable(on awsdynamodb.ITable, to awsiam.IGrantable, grant wiring.Grant) awsiam.Grant {
 	const itself = "*" // the policy is part of the table, so its ARN there would be a cycle
 	table := on.(awsdynamodb.Table)
 	arn := ownARN(table)
 	if role, ok := roleInAnotherAccount(table, to); ok {
-		table.AddToResourcePolicy(narrow(admitting(role, table, itself, grant.Actions), grant.When...))
+		table.AddToResourcePolicy(admitting(role, table, itself, grant))
 		return allow(arn, to, grant)
 	}
-	if _, isService := principalOf(to).(awsiam.ServicePrincipal); isService {
+	if isService(principalOf(to)) {
 		return allow(arn, to, grant) // which grants nothing: DynamoDB refuses a policy that names a service
 	}
 	return awsiam.Grant_AddToPrincipalOrResource(&awsiam.GrantWithResourceOptions{

@@ -46,7 +46,7 @@ func (s Sender) Keep(ctx context.Context, entries []Entry, keep Keeper) []Result
 		}
 	}
 	if len(kept) == 0 {
-		return noted(span, results)
+		return recordResults(span, results)
 	}
 	if err := keep(ctx, s.Target, kept); err != nil {
 		for i := range results {
@@ -55,5 +55,5 @@ func (s Sender) Keep(ctx context.Context, entries []Entry, keep Keeper) []Result
 			}
 		}
 	}
-	return noted(span, results)
+	return recordResults(span, results)
 }

@@ -70,7 +70,7 @@ func (s Sender) Send(ctx context.Context, entries []Entry) []Result {
 	default:
 		b.run(ctx)
 	}
-	return noted(span, b.results)
+	return recordResults(span, b.results)
 }
 
 func (s *Sender) toTopic() bool { return s.Target.TopicARN != "" }

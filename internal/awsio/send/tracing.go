@@ -68,8 +68,8 @@ func (s *Sender) startSpan(ctx context.Context) (context.Context, oteltrace.Span
 	return operation.Start(ctx, caller.TracerProvider(), naming.Of(address))
 }
 
-// noted puts the results on the span, and returns them.
-func noted(span oteltrace.Span, results []Result) []Result {
+// recordResults puts the results on the span, and returns them.
+func recordResults(span oteltrace.Span, results []Result) []Result {
 	if !span.IsRecording() {
 		return results
 	}
