@@ -93,10 +93,10 @@ func (q *VentureQueue) allowRestore(letters awssqs.IQueue, operator awsiam.IGran
 	a.allowListing(atFullLength(part, quota.QueueNameLength), operator)
 }
 
-// listing is the parts of the bucket that one operator may list. They share a statement, since IAM limits a role's policies.
+// listing is the parts of the bucket that one operator may list. They share a statement in each policy, since policies must be small.
 type listing struct {
-	statement awsiam.PolicyStatement
-	parts     []string
+	statements []awsiam.PolicyStatement
+	parts      []string
 }
 
 func (a *archive) allowListing(part string, operator awsiam.IGrantable) {
@@ -105,15 +105,21 @@ func (a *archive) allowListing(part string, operator awsiam.IGrantable) {
 	}
 	if shared := a.listings[operator]; shared != nil {
 		shared.parts = append(shared.parts, part)
-		narrow(shared.statement, under(shared.parts...))
+		for _, statement := range shared.statements {
+			narrow(statement, under(shared.parts...))
+		}
 		return
 	}
-	made := allowOn(a.bucket, a.bucketARN(), operator, always(wiring.RestoreActions().Bucket).OnlyWhen(under(part)))
-	// An operator that the bucket's policy must name too has two statements, and so gets a grant for each part.
-	_, elsewhere := roleInAnotherAccount(a.bucket, operator)
-	if own := *made.PrincipalStatements(); len(own) == 1 && !elsewhere {
-		a.listings[operator] = &listing{own[0], []string{part}}
+	grant := always(wiring.RestoreActions().Bucket).OnlyWhen(under(part))
+	made := allowOn(a.bucket, a.bucketARN(), operator, grant)
+	if _, elsewhere := roleInAnotherAccount(a.bucket, operator); elsewhere {
+		return // the bucket's statement is not in the grant, so each part needs its own
 	}
+	onBucket := *made.ResourceStatements()
+	if len(onBucket) > 0 { // CDK then does not return the operator's statement, so make one that can take later parts
+		made = allow(a.bucketARN(), operator, grant)
+	}
+	a.listings[operator] = &listing{append(onBucket, *made.PrincipalStatements()...), []string{part}}
 }
 
 func (a *archive) describeAlarms() []alarm {

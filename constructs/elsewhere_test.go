@@ -86,9 +86,9 @@ func TestPropsFromAnotherRegion(t *testing.T) {
 	wantParts(t, fmt.Sprint(err), "the layer Home/Python is not for provided.al2023")
 }
 
-// conditionsOn returns what an action is allowed under, in the policies whose ids begin with prefix.
+// granteesConditions returns what an action is allowed under, in the policies whose ids begin with prefix.
 // A list of the archive's parts counts part by part.
-func (tpl template) conditionsOn(prefix, action string) (conditions []string) {
+func (tpl template) granteesConditions(prefix, action string) (conditions []string) {
 	for _, id := range slices.Concat(tpl.ofType("AWS::IAM::Policy"), tpl.ofType("AWS::IAM::ManagedPolicy")) {
 		if !strings.HasPrefix(id, prefix) {
 			continue
@@ -118,11 +118,11 @@ func TestAGranteeThatMayBeElsewhereGetsTheSameConditions(t *testing.T) {
 	}
 	tpl := synth(t, stack)
 	for _, action := range []string{"dynamodb:UpdateItem", "dynamodb:Scan", "dynamodb:DeleteItem", "dynamodb:GetItem", "sqs:TagQueue", "s3:PutObject", "s3:ListBucket"} {
-		if own, theirs := tpl.conditionsOn("Own", action), tpl.conditionsOn("Imported", action); len(own) == 0 || !slices.Equal(own, theirs) {
+		if own, theirs := tpl.granteesConditions("Own", action), tpl.granteesConditions("Imported", action); len(own) == 0 || !slices.Equal(own, theirs) {
 			t.Errorf("%s is allowed under %q, want %q", action, theirs, own)
 		}
 	}
-	tpl.mentions("VentureQueueArchiveBucketPolicy", "PolicyDocument", `"s3:prefix":["<VaDeadLetterQueue.QueueName>/*"]`, `"s3:prefix":["<VbDeadLetterQueue.QueueName>/*"]`)
+	tpl.mentions("VentureQueueArchiveBucketPolicy", "PolicyDocument", `"s3:prefix":["<VaDeadLetterQueue.QueueName>/*","<VbDeadLetterQueue.QueueName>/*"]`)
 }
 
 func TestAResourceAdmitsARoleInAnotherAccountOnlyUnderTheGrantsConditions(t *testing.T) {

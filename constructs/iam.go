@@ -19,7 +19,7 @@ func allow(arn string, to awsiam.IGrantable, grant wiring.Grant) awsiam.Grant {
 	})
 }
 
-// conditionsOf returns the grant's Condition block, or nil if it has none. A grant cannot be narrowed once it is made:
+// conditionsOf returns the grant's Condition block, or nil if it has none. A grant cannot always be narrowed later:
 // where CDK writes to both the grantee's policy and the resource's, it returns only the resource's statement.
 func conditionsOf(grant wiring.Grant) *map[string]*conditions {
 	if len(grant.When) == 0 {

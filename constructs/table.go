@@ -52,7 +52,10 @@ func newTable(scope cdkconstructs.Construct, id string, key awskms.IKey, removal
 
 // isService also knows a service that is wrapped in conditions.
 var isService = remembered(func(principal awsiam.IPrincipal) (found bool) {
-	_ = attempt(func() { _, found = (*principal.PolicyFragment().PrincipalJson())["Service"] }) // an unknown role has no fragment
+	if _, isRole := principal.(awsiam.IRole); isRole {
+		return false // to ask a LazyRole would create it
+	}
+	_ = attempt(func() { _, found = (*principal.PolicyFragment().PrincipalJson())["Service"] }) // an UnknownPrincipal has no fragment
 	return found
 })
 

@@ -19,6 +19,7 @@ const (
 	sourceFile = "source" // holds the path of the consumer that a shelf belongs to
 
 	// keptVersions leaves another process time to use a binary that this one has replaced.
+	// It is also how many sets of linker flags an app can take turns with, and link none again.
 	keptVersions = 4
 	keptUnused   = 14 * 24 * time.Hour
 )
@@ -61,15 +62,15 @@ func (s store) binaryIn(version string) string {
 	return filepath.Join(version, s.target.executable(binaryName))
 }
 
-// linkedSuffix ends a version's name. Linker flags get no shelf of their own, since they may hold each commit's id.
-func (s store) linkedSuffix() string {
+// ldflagsSuffix ends a version's name. Linker flags get no shelf of their own, since they may hold each commit's id.
+func (s store) ldflagsSuffix() string {
 	return fmt.Sprintf("-%.4x", sha256.Sum256([]byte(s.target.Build.LDFlags)))
 }
 
 // restore puts at path the consumer's last binary with these linker flags. Without it the build only takes longer.
 func (s store) restore(consumer Consumer, path string) {
 	kept := versions(s.shelf(consumer))
-	last := slices.IndexFunc(kept, func(version string) bool { return strings.HasSuffix(version, s.linkedSuffix()) })
+	last := slices.IndexFunc(kept, func(version string) bool { return strings.HasSuffix(version, s.ldflagsSuffix()) })
 	if last >= 0 && linkOrCopy(s.binaryIn(kept[last]), path) != nil {
 		_ = os.Remove(path)
 	}
@@ -81,7 +82,7 @@ func (s store) keep(consumer Consumer, built string) (Binary, error) {
 	if err != nil {
 		return Binary{}, err
 	}
-	version := filepath.Join(shelf, hash+s.linkedSuffix())
+	version := filepath.Join(shelf, hash+s.ldflagsSuffix())
 	binary := Binary{Path: s.binaryIn(version), Hash: hash}
 	if !exists(binary.Path) {
 		if err := s.publish(consumer, built, version); err != nil {
@@ -103,7 +104,7 @@ func (s store) keep(consumer Consumer, built string) (Binary, error) {
 func (s store) hashOf(built, shelf string) (string, error) {
 	for _, version := range versions(shelf) {
 		if sameFile(built, s.binaryIn(version)) {
-			return strings.TrimSuffix(filepath.Base(version), s.linkedSuffix()), nil
+			return strings.TrimSuffix(filepath.Base(version), s.ldflagsSuffix()), nil
 		}
 	}
 	return fingerprint(built)
