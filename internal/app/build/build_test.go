@@ -61,9 +61,18 @@ func mustBuild(t *testing.T, consumers []build.Consumer, options build.Options) 
 	return binaries
 }
 
+// wantPrints has the binary write to a file: print drops the rest of its text if a signal comes while a pipe is full.
 func wantPrints(t *testing.T, binary build.Binary, want string) {
 	t.Helper()
-	if got, err := exec.Command(binary.Path).CombinedOutput(); err != nil || string(got) != want {
+	output, err := os.Create(filepath.Join(t.TempDir(), "output"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	command := exec.Command(binary.Path)
+	command.Stdout, command.Stderr = output, output
+	runErr := errors.Join(command.Run(), output.Close())
+	got, readErr := os.ReadFile(output.Name())
+	if err := errors.Join(runErr, readErr); err != nil || string(got) != want {
 		t.Errorf("%s printed %q, %v; want %q", binary.Path, got, err, want)
 	}
 }
@@ -92,7 +101,7 @@ func TestEachQueueGetsItsOwnBinary(t *testing.T) {
 func TestHashFollowsImportsAndNotTheFolder(t *testing.T) {
 	t.Parallel()
 	// The change lies far into the file, and leaves the size as it was.
-	padding := strings.Repeat("x", 50_000) // it fits a pipe, since print gives up on a short write
+	padding := strings.Repeat("x", 50_000)
 	files := map[string]string{"queues/a/main.go": usesShared, "queues/b/main.go": printing("b"), "shared/s.go": sharedText(padding + "1")}
 	app, options := newApp(t, files), build.Options{Dir: t.TempDir()}
 	before := mustBuild(t, consumersIn(app, "a", "b"), options)
