@@ -35,7 +35,7 @@ type archive struct {
 	days         *int
 	preset       intents.Preset
 	architecture awslambda.Architecture
-	code         awslambda.Code
+	archiver     program
 
 	// These are made for the first queue that it serves.
 	bucket awss3.Bucket
@@ -54,34 +54,30 @@ func findArchive(stack awscdk.Stack) *archive {
 	return found
 }
 
-// planArchiver returns the program to compile for the stack's archive. Nothing is needed of it
-// if days asks for no archive, or if the stack has one.
-func planArchiver(stack awscdk.Stack, days *int, function FunctionSettings) (*program, error) {
+// planArchive returns the stack's archive, or nil if days asks for none. A new one is not in the stack until attach.
+func planArchive(stack awscdk.Stack, days *int, preset intents.Preset, function FunctionSettings) (*archive, error) {
 	if !wiring.Archives(days) {
-		return &program{}, nil
+		return nil, nil
 	}
 	if existing := findArchive(stack); existing != nil {
 		if !reflect.DeepEqual(existing.days, days) {
 			return nil, fmt.Errorf("ArchiveDays is %s, but stack %s has one archive, and for its other queues it is %s; give them all the same, or use another stack",
 				showDays(days), pathOf(stack), showDays(existing.days))
 		}
-		return &program{}, nil
+		return existing, nil
 	}
 	dir, err := os.Getwd()
-	return &program{source: build.Archiver(dir), target: function.buildTarget(intents.Build{}), need: need{binary: true, zip: true}.in(stack)}, err
+	archiver := program{source: build.Archiver(dir), target: function.buildTarget(intents.Build{}), need: need{binary: true, zip: true}.in(stack)}
+	return &archive{stack: stack, days: days, preset: preset, architecture: function.architecture(), archiver: archiver}, err
 }
 
-// archiveOf returns the stack's archive, or nil if days asks for none.
-func archiveOf(stack awscdk.Stack, days *int, preset intents.Preset, function FunctionSettings, archiver *program) *archive {
-	if !wiring.Archives(days) {
-		return nil
+// isNew reports whether there is an archive, and it has yet to be built and attached.
+func (a *archive) isNew() bool { return a != nil && a.Construct == nil }
+
+func (a *archive) attach() {
+	if a.isNew() {
+		cdkconstructs.NewConstruct_Override(a, a.stack, new(archiveID))
 	}
-	if existing := findArchive(stack); existing != nil {
-		return existing
-	}
-	a := &archive{stack: stack, days: days, preset: preset, architecture: function.architecture(), code: archiver.code()}
-	cdkconstructs.NewConstruct_Override(a, stack, new(archiveID))
-	return a
 }
 
 func showDays(days *int) string {
@@ -156,7 +152,7 @@ func (a *archive) addFunction() awslambda.Function {
 		Description:   new("Moves dead letters to the archive before SQS deletes them"),
 		Runtime:       awslambda.Runtime_PROVIDED_AL2023(),
 		Handler:       new("bootstrap"),
-		Code:          a.code,
+		Code:          a.archiver.code(),
 		Architecture:  a.architecture,
 		MemorySize:    number(archiverMemoryMB),
 		Timeout:       duration(a.stack, quota.MaxLambdaTimeout),

@@ -108,6 +108,7 @@ func TestOnlyAConsumerThatReadsSecretsAndHasNoneIsWarned(t *testing.T) {
 	all := queues{
 		{ID: "has", Secrets: secrets}, {ID: "lacks"}, {ID: "shares", Entry: "queues/has"},
 		{ID: "worker-has", ExternalConsumer: true, Secrets: secrets}, {ID: "worker-lacks", ExternalConsumer: true},
+		{ID: "first", ExternalConsumer: true}, {ID: "second", ExternalConsumer: true, Secrets: secrets},
 	}
 	props, stack := shop(t, intents.Small, all), buildingStack(t)
 	standInForTheLibrary(t, props.AppDir)
@@ -117,10 +118,14 @@ func TestOnlyAConsumerThatReadsSecretsAndHasNoneIsWarned(t *testing.T) {
 		})
 	}
 	v := mustVenture(t, stack, props)
+	entries := map[string]string{"second": filepath.Join(props.AppDir, "queues/first")}
 	for _, queue := range all {
 		if queue.ExternalConsumer {
-			mustWorker(t, stack, queue.ID, constructs.VentureWorkerProps{Queue: v.Queue(queue.ID)})
+			mustWorker(t, stack, queue.ID, constructs.VentureWorkerProps{Queue: v.Queue(queue.ID), Entry: entries[queue.ID]})
 		}
+	}
+	synth(t, stack)
+	for _, queue := range all {
 		warned := strings.Contains(annotations(v.Queue(queue.ID), "warning"), "has no Secrets")
 		wantEqual(t, queue.ID+" is warned", warned, strings.HasSuffix(queue.ID, "lacks"))
 	}

@@ -26,12 +26,16 @@ func TestAQueueNeedsNoSecretsForTheOthersOfItsEntry(t *testing.T) {
 	props.AppDir = testenv.NewApp(t, map[string]string{"cmd/worker/main.go": `package main
 import _ "github.com/venturequeue/venturequeue/runtime/secret"
 func main() {}`}).Dir
-	v := mustVenture(t, buildingStack(t), props)
-	if warnings := annotations(v.Queue("plain"), "warning"); strings.Contains(warnings, "has no Secrets") {
+	warningsAtSynth := func() string {
+		stack := buildingStack(t)
+		v := mustVenture(t, stack, props)
+		synth(t, stack)
+		return annotations(v.Queue("plain"), "warning")
+	}
+	if warnings := warningsAtSynth(); strings.Contains(warnings, "has no Secrets") {
 		t.Error(warnings)
 	}
 
 	props.Venture.Queues[1].Secrets = nil
-	v = mustVenture(t, buildingStack(t), props)
-	wantParts(t, annotations(v.Queue("plain"), "warning"), "has no Secrets")
+	wantParts(t, warningsAtSynth(), "has no Secrets")
 }

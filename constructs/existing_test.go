@@ -234,7 +234,9 @@ func TestAConsumerThatReadsSecretsAndHasNoneIsAWarning(t *testing.T) {
 		"go.mod": "module github.com/venturequeue/venturequeue\ngo 1.26\n", "runtime/secret/s.go": "package secret\n",
 		"queues/forgot/main.go": importsIt, "queues/has/main.go": importsIt,
 	})
-	v := mustVenture(t, buildingStack(t), props)
+	stack := buildingStack(t)
+	v := mustVenture(t, stack, props)
+	synth(t, stack)
 	for id, want := range map[string]bool{"forgot": true, "has": false, "plain": false} {
 		wantEqual(t, id+" warned", strings.Contains(annotations(v.Queue(id), "warning"), "every secret.Get would fail"), want)
 	}

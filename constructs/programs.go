@@ -2,7 +2,6 @@ package constructs
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
@@ -15,9 +14,13 @@ import (
 
 // compileQueues builds the Lambda consumers and the archiver. Of a worker that is among the app's programs
 // it lists only the imports, since NewVentureWorker or the user builds that.
-func compileQueues(stack awscdk.Stack, specs []*queueSpec, archiver *program) error {
-	programs := []*program{archiver}
+func compileQueues(stack awscdk.Stack, specs []*queueSpec, archive *archive) error {
+	var programs []*program
+	if archive.isNew() {
+		programs = append(programs, &archive.archiver)
+	}
 	for _, spec := range specs {
+		spec.declaredWith = specs
 		spec.program.target = spec.function.buildTarget(spec.flags)
 		if !spec.ExternalConsumer {
 			spec.program.need = need{imports: true, binary: true, zip: true}.in(spec.stack)
@@ -26,15 +29,7 @@ func compileQueues(stack awscdk.Stack, specs []*queueSpec, archiver *program) er
 		}
 		programs = append(programs, &spec.program)
 	}
-	for _, spec := range specs {
-		spec.entryHasSecrets = slices.ContainsFunc(specs, func(other *queueSpec) bool { return len(other.Secrets) > 0 && spec.sharesMainPackage(other) })
-	}
 	return compile(stack, programs...)
-}
-
-func (s *queueSpec) sharesMainPackage(other *queueSpec) bool {
-	dir := s.program.source.Dir
-	return s == other || dir != "" && dir == other.program.source.Dir
 }
 
 // checkHandlers refuses a compiled main package whose runtime.Handlers do not match the queues.

@@ -121,8 +121,8 @@ type queueSpec struct {
 	appDir  string // where an external consumer's program is looked for
 	flags   intents.Build
 	program program // has no source if an external consumer is not the app's
-	// entryHasSecrets says that some queue with this one's main package has Secrets.
-	entryHasSecrets bool
+	// declaredWith are the queues of its Venture, itself included. They may have its main package.
+	declaredWith []*queueSpec
 }
 
 func (s *queueSpec) readsPayloads() bool { return s.LargePayloads || len(s.PayloadBuckets) > 0 }
@@ -165,14 +165,14 @@ func NewVentureQueue(scope cdkconstructs.Construct, id string, props *VentureQue
 	if spec.preset == intents.Small {
 		archiveDays = new(0)
 	}
-	archiver, err := planArchiver(stack, archiveDays, props.Function)
+	spec.archive, err = planArchive(stack, archiveDays, spec.preset, props.Function)
 	if err != nil {
 		return nil, err
 	}
-	if err := compileQueues(stack, []*queueSpec{spec}, archiver); err != nil {
+	if err := compileQueues(stack, []*queueSpec{spec}, spec.archive); err != nil {
 		return nil, err
 	}
-	spec.archive = archiveOf(stack, archiveDays, spec.preset, props.Function, archiver)
+	spec.archive.attach()
 
 	q := newQueue(scope, id, spec, nil)
 	var itself []destination

@@ -92,7 +92,7 @@ func (q *VentureQueue) addSchedules() {
 			FlexibleTimeWindow: &awsscheduler.CfnSchedule_FlexibleTimeWindowProperty{Mode: new("OFF")},
 			State:              new("ENABLED"),
 			Target: &awsscheduler.CfnSchedule_TargetProperty{
-				Arn: new("arn:" + *q.spec.stack.Partition() + schedule.TargetService), RoleArn: &q.at.Scheduler.RoleARN, Input: &r.Input,
+				Arn: new("arn:" + envOf(q.spec.stack).partition + schedule.TargetService), RoleArn: &q.at.Scheduler.RoleARN, Input: &r.Input,
 				DeadLetterConfig: &awsscheduler.CfnSchedule_DeadLetterConfigProperty{Arn: &q.at.Scheduler.FailedFiresARN},
 				RetryPolicy: &awsscheduler.CfnSchedule_RetryPolicyProperty{
 					MaximumRetryAttempts: number(quota.ScheduleRetries), MaximumEventAgeInSeconds: new(quota.ScheduleRetryFor.Seconds()),

@@ -2,6 +2,7 @@ package constructs
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
@@ -66,9 +67,15 @@ func (q *VentureQueue) allowOnSecret(grant wiring.Grant, to awsiam.IGrantable) a
 	return awsiam.Grant_AddToPrincipal(options)
 }
 
+// warnOfMissingSecrets looks at synth, since a later worker may have the same main package, and Secrets for it.
 func (q *VentureQueue) warnOfMissingSecrets() {
-	if q.spec.program.imports.LinksSecret() && !q.spec.entryHasSecrets {
-		warn(q, "no-secrets", fmt.Sprintf("queue %q: its consumer imports runtime/secret, but the queue has no Secrets here, so every secret.Get would fail; "+
-			"add each name to Secrets", q.spec.ID))
+	explainsTheImport := func(other *queueSpec) bool {
+		return len(other.Secrets) > 0 && other.program.source.Dir == q.spec.program.source.Dir
 	}
+	surveyOf(q).addWarnings(func(*survey) {
+		if q.spec.program.imports.LinksSecret() && !slices.ContainsFunc(q.spec.declaredWith, explainsTheImport) {
+			warn(q, "no-secrets", fmt.Sprintf("queue %q: its consumer imports runtime/secret, but the queue has no Secrets here, so every secret.Get would fail; "+
+				"add each name to Secrets", q.spec.ID))
+		}
+	})
 }

@@ -89,18 +89,18 @@ func NewVenture(scope cdkconstructs.Construct, id string, props *VentureProps) (
 	if err != nil {
 		return nil, err
 	}
-	archiver, err := planArchiver(home, plan.ArchiveDays, props.Function)
+	archive, err := planArchive(home, plan.ArchiveDays, plan.Preset, props.Function)
 	if err != nil {
 		return nil, err
 	}
-	if err := compileQueues(home, specs, archiver); err != nil {
+	if err := compileQueues(home, specs, archive); err != nil {
 		return nil, err
 	}
 	if err := checkHandlers(specs, plan); err != nil {
 		return nil, err
 	}
 
-	archive := archiveOf(home, plan.ArchiveDays, plan.Preset, props.Function, archiver)
+	archive.attach()
 	v := &Venture{plan: plan}
 	cdkconstructs.NewConstruct_Override(v, scope, &id)
 	for _, spec := range specs {

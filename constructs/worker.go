@@ -135,7 +135,7 @@ func NewVentureWorker(scope cdkconstructs.Construct, id string, props *VentureWo
 	if p.MinTasks < p.MaxTasks {
 		w.addScaling(p)
 	}
-	q.spec.program.imports = built.imports
+	q.spec.program = *built
 	q.warnOfMissingSecrets()
 	checkLimitsOf(stack)
 	return w, nil
