@@ -16,6 +16,10 @@ func (v *Venture) addLimitsTable(key awskms.IKey) {
 	}
 	table := newTable(v, "Limits", key, awscdk.RemovalPolicy_DESTROY)
 	for _, q := range limited {
-		q.limitsTable, q.at.LimitsTable = table, *table.TableName()
+		q.limitsTable, q.at.LimitsTable = table, ownRef(table)
+		if q.spec.ExternalConsumer {
+			// It may run in another account. The ARN is made from the name, since deployed workers in other stacks import that.
+			q.at.LimitsTable = arnByName(homeOf(table), "dynamodb", "table/"+ownRef(table))
+		}
 	}
 }

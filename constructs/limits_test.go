@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
 
 	"github.com/venturequeue/venturequeue/constructs"
+	"github.com/venturequeue/venturequeue/constructs/constructstest"
 	"github.com/venturequeue/venturequeue/intents"
 )
 
@@ -38,7 +39,7 @@ func TestQueuesThatNameALimitShareOneTable(t *testing.T) {
 		"TimeToLiveSpecification": {"AttributeName": "expiration", "Enabled": true}, "SSESpecification.KMSMasterKeyId": "<Key.Arn>"}`)
 	tpl.has("VnearConsumer", `{"Environment.Variables.VENTURE_CONSUMER_LIMITS": "api=5/1s", "Environment.Variables.VENTURE_CONSUMER_LIMITS_TABLE": "<VLimits>"}`)
 	tpl.has("VplainConsumer", `{"Environment.Variables.VENTURE_CONSUMER_LIMITS": null, "Environment.Variables.VENTURE_CONSUMER_LIMITS_TABLE": null}`)
-	wantEqual(t, "the worker's table", fmt.Sprint(tpl.Outputs["WorkersTable"].Value), "<VLimits>")
+	wantEqual(t, "the worker's table", fmt.Sprint(tpl.Outputs["WorkersTable"].Value), "arn:<Partition>:dynamodb:<Region>:<AccountId>:table/<VLimits>")
 	tpl.allows("TaskDefaultPolicy", map[string]string{
 		"<VworkerQueue.Arn>": canConsume, "<VworkerDeadLetterQueue.Arn>": "sqs:SendMessage", "<Key.Arn>": canUseKey, "<VLimits.Arn>": "dynamodb:UpdateItem",
 		"<VworkerIdempotency.Arn>": canUseTable,
@@ -50,6 +51,23 @@ func TestQueuesThatNameALimitShareOneTable(t *testing.T) {
 	wantEqual(t, "tables in the other stack", tpl.ofType(tableType), []string{"VfarIdempotency"})
 	tpl.has("VfarConsumer", `{"Environment.Variables.VENTURE_CONSUMER_LIMITS_TABLE": "<import>"}`)
 	tpl.mentions("VfarRoleDefaultPolicy", "PolicyDocument", "dynamodb:UpdateItem")
+}
+
+func TestAWorkerElsewhereFindsTheLimitsTable(t *testing.T) {
+	app := constructstest.NewApp(t)
+	home := stackIn(app, "Home", ourAccount, "eu-west-1")
+	q := mustVenture(t, home, limitedShop(t, queues{{ID: "q", Limits: []string{"api"}, ExternalConsumer: true}})).Queue("q")
+	others := []awscdk.Stack{
+		stackIn(app, "Beside", ourAccount, "eu-west-1"), stackIn(app, "West", ourAccount, "us-west-2"), stackIn(app, "Theirs", theirAccount, "eu-west-1"),
+	}
+	for _, stack := range others {
+		newFunction(stack, "Worker").AddEnvironment(new("TABLE"), q.ConsumerEnvironment()["VENTURE_CONSUMER_LIMITS_TABLE"], nil)
+	}
+	for _, stack := range others {
+		synth(t, stack).has("Worker", `{"Environment.Variables.TABLE": "arn:aws:dynamodb:eu-west-1:`+ourAccount+`:table/<import>"}`)
+	}
+	// The second release exported the name, and CloudFormation cannot drop an export that Beside still imports.
+	wantParts(t, toJSON(synth(t, home).Outputs), "OutputRefVLimits")
 }
 
 func TestALimitThatNoQueueNamesMakesNoTable(t *testing.T) {
