@@ -112,9 +112,6 @@ func (a *archive) allowListing(part string, operator awsiam.IGrantable) {
 	}
 	grant := always(wiring.RestoreActions().Bucket).OnlyWhen(under(part))
 	made := allowOn(a.bucket, a.bucketARN(), operator, grant)
-	if _, elsewhere := roleInAnotherAccount(a.bucket, operator); elsewhere {
-		return // the bucket's statement is not in the grant, so each part needs its own
-	}
 	onBucket := *made.ResourceStatements()
 	if len(onBucket) > 0 { // CDK then does not return the operator's statement, so make one that can take later parts
 		made = allow(a.bucketARN(), operator, grant)

@@ -66,6 +66,37 @@ func TestARoleInAnotherAccountNeedsAName(t *testing.T) {
 	wantParts(t, synthFailure(home), "[Theirs/Api/ServiceRole] the policy of Home/V/q/Queue, in another account, must name this role; give it a RoleName")
 }
 
+func TestAnOperatorMayBeInAnotherRegion(t *testing.T) {
+	app := constructstest.NewApp(t)
+	home, west := stackIn(app, "Home", ourAccount, "eu-west-1"), stackIn(app, "West", ourAccount, "us-west-2")
+	props := shop(t, intents.Medium, queues{
+		{ID: "q", LargePayloads: new(true), Tracked: new(true), LongDelays: new(true)}, {ID: "worker", Type: intents.FIFO, ExternalConsumer: true},
+	}, intents.TopicIntent{ID: "news", Subscriptions: []intents.Subscription{{Queue: "q"}}})
+	props.EncryptionKey = awskms.NewKey(home, new("Key"), nil)
+	mustVenture(t, home, props).GrantOperate(newRole(west, "OnCall")).AssertSuccess()
+	wantParts(t, toJSON(synth(t, west).Resources), "logs:FilterLogEvents", "lambda:UpdateEventSourceMapping", "s3:ListBucket")
+	wantEqual(t, "the stacks that Home waits for", len(*home.Dependencies()), 0)
+}
+
+func TestAnOperatorInAnotherAccountIsRefused(t *testing.T) {
+	for kind, operatorIn := range map[string]func(awscdk.Stack) awsiam.IGrantable{
+		"role":     func(stack awscdk.Stack) awsiam.IGrantable { return newRole(stack, "OnCall") },
+		"user":     func(stack awscdk.Stack) awsiam.IGrantable { return awsiam.NewUser(stack, new("OnCall"), nil) },
+		"group":    func(stack awscdk.Stack) awsiam.IGrantable { return awsiam.NewGroup(stack, new("OnCall"), nil) },
+		"policy":   func(stack awscdk.Stack) awsiam.IGrantable { return awsiam.NewManagedPolicy(stack, new("OnCall"), nil) },
+		"function": func(stack awscdk.Stack) awsiam.IGrantable { return newFunction(stack, "OnCall") },
+	} {
+		t.Run(kind, func(t *testing.T) {
+			app := constructstest.NewApp(t)
+			home := stackIn(app, "Home", ourAccount, "eu-west-1")
+			mustVenture(t, home, shop(t, intents.Medium, queues{{ID: "a"}, {ID: "b"}})).GrantOperate(operatorIn(stackIn(app, "Theirs", theirAccount, "eu-west-1")))
+			failure := synthFailure(home)
+			wantParts(t, failure, "[Theirs/OnCall", "grant a role in account "+ourAccount)
+			wantEqual(t, "complaints", strings.Count(failure, "GrantOperate cannot"), 1)
+		})
+	}
+}
+
 func TestPropsFromAnotherRegion(t *testing.T) {
 	app := constructstest.NewApp(t)
 	home, west := stackIn(app, "Home", ourAccount, "eu-west-1"), stackIn(app, "West", ourAccount, "us-west-2")

@@ -3,6 +3,7 @@ package constructs
 import (
 	"fmt"
 
+	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
@@ -63,11 +64,26 @@ func (q *VentureQueue) consumerVariables() map[string]string {
 
 // GrantOperate allows what vq status, send, skip, pause, resume, logs, job, forget and dlq need on this queue,
 // the KMS key and its part of the archive included. It allows no receive, delete or purge on the queue itself.
+// An operator that this app creates may be in another Region, but not in another account.
 func (q *VentureQueue) GrantOperate(to awsiam.IGrantable) awsiam.Grant {
+	operator, ok := holderOf(to).(awscdk.IResource)
+	if ok && differ(envOf(homeOf(operator)).account, envOf(q.spec.stack).account) && !isImported(operator) {
+		return q.refuseOperator(operator, to)
+	}
 	grant := combine(q.allow(wiring.OperatorGrants(q.spec.Queue), q.arnOf(q.Queue), to))
 	q.addOperator(to)
 	fitPoliciesOf(to)
 	return grant
+}
+
+// refuseOperator fails the synth, since a mapping or a schedule has no policy that could admit another account.
+func (q *VentureQueue) refuseOperator(operator awscdk.IResource, to awsiam.IGrantable) awsiam.Grant {
+	problem := fmt.Sprintf("GrantOperate cannot serve an operator in another account, who could not pause a queue or read its logs; "+
+		"grant a role in account %s, and let this operator assume it", envOf(q.spec.stack).account)
+	if firstTime(operator, "VentureQueueOperatorElsewhere") {
+		failSynth(operator, problem)
+	}
+	return awsiam.Grant_Drop(to, &problem)
 }
 
 // destination addresses the queue by its name when it or its sender is in another of the
@@ -141,7 +157,7 @@ func (q *VentureQueue) allow(grants []wiring.Grant, arn string, to awsiam.IGrant
 		case wiring.OnSchedules, wiring.OnOneTimeSchedules, wiring.OnAnySchedule, wiring.OnSchedulerRole, wiring.OnFailedFires:
 			return q.allowOnScheduler(grant, to)
 		case wiring.OnLogGroup:
-			return allow(*q.LogGroup.LogGroupArn(), to, grant)
+			return allow(ownARN(q.LogGroup), to, grant)
 		default:
 			panic(fmt.Sprintf("a queue has no resource for the grant %v", grant))
 		}

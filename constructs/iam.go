@@ -5,6 +5,7 @@ import (
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
+	cdkconstructs "github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/venturequeue/venturequeue/internal/plan/wiring"
@@ -51,12 +52,18 @@ type withPolicy interface {
 
 // allowOn also writes to the resource's own policy, for a service or another account.
 func allowOn(resource withPolicy, arn string, to awsiam.IGrantable, grant wiring.Grant) awsiam.Grant {
+	return allowOnNamed(resource, arn, arn, to, grant)
+}
+
+// allowOnNamed is allowOn for a resource whose own policy has another name for it than its ARN.
+func allowOnNamed(resource withPolicy, arn, inOwnPolicy string, to awsiam.IGrantable, grant wiring.Grant) awsiam.Grant {
 	if role, ok := roleInAnotherAccount(resource, to); ok {
-		resource.AddToResourcePolicy(admitting(role, resource, arn, grant))
+		resource.AddToResourcePolicy(admitting(role, resource, inOwnPolicy, grant))
 		return allow(arn, to, grant)
 	}
 	return awsiam.Grant_AddToPrincipalOrResource(&awsiam.GrantWithResourceOptions{
-		Resource: resource, Grantee: to, Actions: jsii.Strings(grant.Actions...), ResourceArns: jsii.Strings(arn), Conditions: conditionsOf(grant),
+		Resource: resource, Grantee: to, Actions: jsii.Strings(grant.Actions...), Conditions: conditionsOf(grant),
+		ResourceArns: jsii.Strings(arn), ResourceSelfArns: jsii.Strings(inOwnPolicy),
 	})
 }
 
@@ -64,6 +71,15 @@ func allowOn(resource withPolicy, arn string, to awsiam.IGrantable, grant wiring
 func roleInAnotherAccount(resource awscdk.IResource, to awsiam.IGrantable) (awsiam.Role, bool) {
 	role, ok := principalOf(to).(awsiam.Role)
 	return role, ok && differ(envOf(homeOf(role)).account, envOf(homeOf(resource)).account)
+}
+
+// holderOf returns the construct that holds the grantee's statements, or nil. The principal of a policy is no construct.
+func holderOf(grantee awsiam.IGrantable) cdkconstructs.IConstruct {
+	if holder, found := principalOf(grantee).(cdkconstructs.IConstruct); found {
+		return holder
+	}
+	holder, _ := grantee.(cdkconstructs.IConstruct)
+	return holder
 }
 
 // admitting names the role in a condition. AWS refuses a principal that does not exist yet,

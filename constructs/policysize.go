@@ -7,7 +7,6 @@ import (
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
-	cdkconstructs "github.com/aws/constructs-go/constructs/v10"
 
 	"github.com/venturequeue/venturequeue/internal/contract/quota"
 )
@@ -20,11 +19,8 @@ func atFullLength(text string, length int) string {
 
 // fitPoliciesOf keeps an operator's policies within IAM's sizes, or fails the synth.
 func fitPoliciesOf(operator awsiam.IGrantable) {
-	holder, found := principalOf(operator).(cdkconstructs.IConstruct)
-	if !found {
-		holder, found = operator.(cdkconstructs.IConstruct)
-	}
-	if !found || !firstTime(holder, "VentureQueuePolicySizes") {
+	holder := holderOf(operator)
+	if holder == nil || !firstTime(holder, "VentureQueuePolicySizes") {
 		return
 	}
 	switch holder := holder.(type) {

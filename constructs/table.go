@@ -6,7 +6,6 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
 	cdkconstructs "github.com/aws/constructs-go/constructs/v10"
-	"github.com/aws/jsii-runtime-go"
 
 	"github.com/venturequeue/venturequeue/internal/plan/wiring"
 )
@@ -63,16 +62,8 @@ var isService = remembered(func(principal awsiam.IPrincipal) (found bool) {
 func allowOnTable(on awsdynamodb.ITable, to awsiam.IGrantable, grant wiring.Grant) awsiam.Grant {
 	const itself = "*" // the policy is part of the table, so its ARN there would be a cycle
 	table := on.(awsdynamodb.Table)
-	arn := ownARN(table)
-	if role, ok := roleInAnotherAccount(table, to); ok {
-		table.AddToResourcePolicy(admitting(role, table, itself, grant))
-		return allow(arn, to, grant)
-	}
 	if isService(principalOf(to)) {
-		return allow(arn, to, grant) // which grants nothing: DynamoDB refuses a policy that names a service
+		return allow(ownARN(table), to, grant) // which grants nothing: DynamoDB refuses a policy that names a service
 	}
-	return awsiam.Grant_AddToPrincipalOrResource(&awsiam.GrantWithResourceOptions{
-		Resource: table, Grantee: to, Actions: jsii.Strings(grant.Actions...), Conditions: conditionsOf(grant),
-		ResourceArns: jsii.Strings(arn), ResourceSelfArns: jsii.Strings(itself),
-	})
+	return allowOnNamed(table, ownARN(table), itself, to, grant)
 }
