@@ -124,6 +124,8 @@ func TestOnlyAConsumerThatReadsSecretsAndHasNoneIsWarned(t *testing.T) {
 			mustWorker(t, stack, queue.ID, constructs.VentureWorkerProps{Queue: v.Queue(queue.ID), Entry: entries[queue.ID]})
 		}
 	}
+	writeFiles(t, props.AppDir, map[string]string{"plain/main.go": printing("no secret")})
+	mustWorker(t, stack, "Another", constructs.VentureWorkerProps{Queue: v.Queue("worker-lacks"), Entry: filepath.Join(props.AppDir, "plain")})
 	synth(t, stack)
 	for _, queue := range all {
 		warned := strings.Contains(annotations(v.Queue(queue.ID), "warning"), "has no Secrets")

@@ -69,11 +69,15 @@ func (q *VentureQueue) allowOnSecret(grant wiring.Grant, to awsiam.IGrantable) a
 
 // warnOfMissingSecrets looks at synth, since a later worker may have the same main package, and Secrets for it.
 func (q *VentureQueue) warnOfMissingSecrets() {
+	consumer := q.spec.program // a second worker of this queue would replace it
+	if !consumer.imports.LinksSecret() || len(q.spec.Secrets) > 0 {
+		return
+	}
 	explainsTheImport := func(other *queueSpec) bool {
-		return len(other.Secrets) > 0 && other.program.source.Dir == q.spec.program.source.Dir
+		return len(other.Secrets) > 0 && other.program.source.Dir == consumer.source.Dir
 	}
 	surveyOf(q).addWarnings(func(*survey) {
-		if q.spec.program.imports.LinksSecret() && !slices.ContainsFunc(q.spec.declaredWith, explainsTheImport) {
+		if !slices.ContainsFunc(q.spec.declaredWith, explainsTheImport) {
 			warn(q, "no-secrets", fmt.Sprintf("queue %q: its consumer imports runtime/secret, but the queue has no Secrets here, so every secret.Get would fail; "+
 				"add each name to Secrets", q.spec.ID))
 		}
