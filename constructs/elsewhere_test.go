@@ -66,6 +66,10 @@ func TestARoleInAnotherAccountNeedsAName(t *testing.T) {
 	wantParts(t, synthFailure(home), "[Theirs/Api/ServiceRole] the policy of Home/V/q/Queue, in another account, must name this role; give it a RoleName")
 }
 
+func onlyOverTLS(principal awsiam.IPrincipal) awsiam.IPrincipal {
+	return awsiam.NewPrincipalWithConditions(principal, &map[string]any{"Bool": map[string]string{"aws:SecureTransport": "true"}})
+}
+
 func TestAnOperatorMayBeInAnotherRegion(t *testing.T) {
 	app := constructstest.NewApp(t)
 	home, west := stackIn(app, "Home", ourAccount, "eu-west-1"), stackIn(app, "West", ourAccount, "us-west-2")
@@ -73,18 +77,27 @@ func TestAnOperatorMayBeInAnotherRegion(t *testing.T) {
 		{ID: "q", LargePayloads: new(true), Tracked: new(true), LongDelays: new(true)}, {ID: "worker", Type: intents.FIFO, ExternalConsumer: true},
 	}, intents.TopicIntent{ID: "news", Subscriptions: []intents.Subscription{{Queue: "q"}}})
 	props.EncryptionKey = awskms.NewKey(home, new("Key"), nil)
-	mustVenture(t, home, props).GrantOperate(newRole(west, "OnCall")).AssertSuccess()
+	v := mustVenture(t, home, props)
+	for _, operator := range []awsiam.IGrantable{
+		newRole(west, "OnCall"), awsiam.NewUser(west, new("Lead"), nil), awsiam.NewGroup(west, new("Team"), nil), onlyOverTLS(newRole(west, "Careful")),
+	} {
+		v.GrantOperate(operator).AssertSuccess()
+	}
 	wantParts(t, toJSON(synth(t, west).Resources), "logs:FilterLogEvents", "lambda:UpdateEventSourceMapping", "s3:ListBucket")
 	wantEqual(t, "the stacks that Home waits for", len(*home.Dependencies()), 0)
 }
 
 func TestAnOperatorInAnotherAccountIsRefused(t *testing.T) {
 	for kind, operatorIn := range map[string]func(awscdk.Stack) awsiam.IGrantable{
-		"role":     func(stack awscdk.Stack) awsiam.IGrantable { return newRole(stack, "OnCall") },
-		"user":     func(stack awscdk.Stack) awsiam.IGrantable { return awsiam.NewUser(stack, new("OnCall"), nil) },
-		"group":    func(stack awscdk.Stack) awsiam.IGrantable { return awsiam.NewGroup(stack, new("OnCall"), nil) },
-		"policy":   func(stack awscdk.Stack) awsiam.IGrantable { return awsiam.NewManagedPolicy(stack, new("OnCall"), nil) },
-		"function": func(stack awscdk.Stack) awsiam.IGrantable { return newFunction(stack, "OnCall") },
+		"role":   func(stack awscdk.Stack) awsiam.IGrantable { return newRole(stack, "OnCall") },
+		"user":   func(stack awscdk.Stack) awsiam.IGrantable { return awsiam.NewUser(stack, new("OnCall"), nil) },
+		"group":  func(stack awscdk.Stack) awsiam.IGrantable { return awsiam.NewGroup(stack, new("OnCall"), nil) },
+		"policy": func(stack awscdk.Stack) awsiam.IGrantable { return awsiam.NewManagedPolicy(stack, new("OnCall"), nil) },
+		"lazy role": func(stack awscdk.Stack) awsiam.IGrantable {
+			return awsiam.NewLazyRole(stack, new("OnCall"), &awsiam.LazyRoleProps{AssumedBy: awsiam.NewAccountRootPrincipal(), RoleName: new("on-call")})
+		},
+		"role in conditions": func(stack awscdk.Stack) awsiam.IGrantable { return onlyOverTLS(newRole(stack, "OnCall")) },
+		"function":           func(stack awscdk.Stack) awsiam.IGrantable { return newFunction(stack, "OnCall") },
 	} {
 		t.Run(kind, func(t *testing.T) {
 			app := constructstest.NewApp(t)
@@ -95,6 +108,14 @@ func TestAnOperatorInAnotherAccountIsRefused(t *testing.T) {
 			wantEqual(t, "complaints", strings.Count(failure, "GrantOperate cannot"), 1)
 		})
 	}
+}
+
+func TestAnOperatorThatIsOnlyNamedMayBeInAnotherAccount(t *testing.T) {
+	home := stackIn(constructstest.NewApp(t), "Home", ourAccount, "eu-west-1")
+	v := mustVenture(t, home, shop(t, intents.Medium, queues{{ID: "q"}}))
+	v.GrantOperate(onlyOverTLS(awsiam.NewAccountPrincipal(theirAccount)))
+	v.GrantOperate(onlyOverTLS(awsiam.Role_FromRoleArn(home, new("Team"), new("arn:aws:iam::777788889999:role/team"), nil)))
+	synth(t, home).mentions("VqDeadLetterQueuePolicy", "PolicyDocument", theirAccount+":root", "777788889999:role/team")
 }
 
 func TestPropsFromAnotherRegion(t *testing.T) {

@@ -64,10 +64,10 @@ func (q *VentureQueue) consumerVariables() map[string]string {
 
 // GrantOperate allows what vq status, send, skip, pause, resume, logs, job, forget and dlq need on this queue,
 // the KMS key and its part of the archive included. It allows no receive, delete or purge on the queue itself.
-// An operator that this app creates may be in another Region, but not in another account.
+// The operator's stack may be in another Region, but not in another account.
 func (q *VentureQueue) GrantOperate(to awsiam.IGrantable) awsiam.Grant {
 	operator, ok := holderOf(to).(awscdk.IResource)
-	if ok && differ(envOf(homeOf(operator)).account, envOf(q.spec.stack).account) && !isImported(operator) {
+	if ok && differ(envOf(homeOf(operator)).account, envOf(q.spec.stack).account) {
 		return q.refuseOperator(operator, to)
 	}
 	grant := combine(q.allow(wiring.OperatorGrants(q.spec.Queue), q.arnOf(q.Queue), to))

@@ -75,11 +75,28 @@ func roleInAnotherAccount(resource awscdk.IResource, to awsiam.IGrantable) (awsi
 
 // holderOf returns the construct that holds the grantee's statements, or nil. The principal of a policy is no construct.
 func holderOf(grantee awsiam.IGrantable) cdkconstructs.IConstruct {
-	if holder, found := principalOf(grantee).(cdkconstructs.IConstruct); found {
-		return holder
+	switch principal := principalOf(grantee).(type) {
+	case cdkconstructs.IConstruct:
+		return principal
+	case awsiam.PrincipalWithConditions:
+		return wrappedIn(principal)
 	}
 	holder, _ := grantee.(cdkconstructs.IConstruct)
 	return holder
+}
+
+// wrappedIn returns the role, user or group inside the conditions, if this app creates it. CDK shows only its ARN.
+func wrappedIn(wrapper awsiam.PrincipalWithConditions) (identity cdkconstructs.IConstruct) {
+	_ = attempt(func() { // an UnknownPrincipal has no fragment, and an imported ARN may join several tokens
+		arns := (*wrapper.PolicyFragment().PrincipalJson())["AWS"]
+		if arns == nil || len(*arns) != 1 {
+			return
+		}
+		if reference, ok := awscdk.Tokenization_ReverseCompleteString((*arns)[0]).(awscdk.Reference); ok {
+			identity, _ = nodeOf(reference.Target()).Scope().(awsiam.IIdentity)
+		}
+	})
+	return identity
 }
 
 // admitting names the role in a condition. AWS refuses a principal that does not exist yet,

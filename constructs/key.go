@@ -45,13 +45,13 @@ func checkKey(key awskms.IKey, stack awscdk.Stack, queues []intents.Queue, topic
 }
 
 func allowOnKey(key awskms.IKey, to awsiam.IGrantable, actions []string) awsiam.Grant {
-	// Across accounts or Regions, CDK's own grant makes the role a principal of the key before it exists.
+	// Across accounts or Regions, CDK's own grant makes the grantee a principal of the key before it exists.
 	if _, ours := key.(awskms.Key); ours {
 		if role, ok := roleInAnotherAccount(key, to); ok {
 			key.AddToResourcePolicy(admitting(role, key, "*", always(actions)), nil)
 			return allow(*key.KeyArn(), to, always(actions))
 		}
-		if role, ok := principalOf(to).(awsiam.Role); ok && differ(envOf(homeOf(role)).region, envOf(homeOf(key)).region) {
+		if isCreatedInAnotherRegion(key, to) {
 			return allow(*key.KeyArn(), to, always(actions))
 		}
 	}
@@ -61,6 +61,16 @@ func allowOnKey(key awskms.IKey, to awsiam.IGrantable, actions []string) awsiam.
 	}
 	// Without a feature flag, CDK drops a grant on a key that is imported by its alias.
 	return allowByAlias(arnByName(key.Stack(), "kms", "key/*"), *key.KeyId(), to, actions)
+}
+
+// isCreatedInAnotherRegion reports whether the app creates the grantee in the key's account, but in a stack of another Region.
+func isCreatedInAnotherRegion(key awskms.IKey, to awsiam.IGrantable) bool {
+	switch holder := holderOf(to); holder.(type) {
+	case awsiam.Role, awsiam.User, awsiam.Group:
+		theirs, ours := envOf(homeOf(holder.(awscdk.IResource))), envOf(homeOf(key))
+		return differ(theirs.region, ours.region) && !differ(theirs.account, ours.account)
+	}
+	return false
 }
 
 // allowByAlias is for whichever of the keys has the alias, which IAM does not take as a resource.
