@@ -189,6 +189,29 @@ func TestCrashWaits(t *testing.T) {
 	}
 }
 
+// The crash wait stands if the consumer dies, or if both the copy and the call that would shorten the wait are lost.
+func TestAMessageAboutToExpireHasManyChancesToBeCopied(t *testing.T) {
+	for _, retention := range []time.Duration{day, 4 * day, 14 * day} {
+		rules := with(standard, func(r *Rules) { r.Retention, r.RetryFor, r.MaxReceiveCount = retention, retention/4, 108 })
+		m, chances := Message{ReceiveCount: 60, SinceSent: rules.AboutToExpire(), Roll: 1}, 0
+		for ; m.SinceSent < retention; m.ReceiveCount++ {
+			m.SinceSent += rules.CrashWait(m, 35*time.Second)
+			chances++
+		}
+		if chances < 15 {
+			t.Errorf("with a retention of %s it has %d chances", retention, chances)
+		}
+	}
+}
+
+// Someone else's queue may keep a message for longer than its intent says.
+func TestWaitsDoNotVanishPastRetention(t *testing.T) {
+	rules := with(standard, func(r *Rules) { r.MaxReceiveCount = 0 })
+	if wait := rules.Decide(Message{ReceiveCount: 20, SinceSent: 2 * rules.Retention}, Failed, 0).Wait; wait != DefaultRedelivery.Initial {
+		t.Errorf("a copy that fails is tried again after %s", wait)
+	}
+}
+
 func TestNoWaitCarriesAMessagePastItsLastTry(t *testing.T) {
 	rules := with(standard, func(r *Rules) { r.Retention, r.RetryFor, r.Redelivery = day, day/4, Backoff{day / 2, day / 2} })
 	lastTry := day * 19 / 20

@@ -110,5 +110,10 @@ const lowBackstop = 100
 
 // beforeExpiry cuts a wait so that the message is delivered in each half of its expiry margin.
 func (r *Rules) beforeExpiry(m Message, wait time.Duration) time.Duration {
-	return min(wait, max(r.AboutToExpire()-m.SinceSent, r.longestLateWait()))
+	return min(wait, max(r.AboutToExpire()-m.SinceSent, r.lateWait(m)))
+}
+
+// lateWait shrinks with the time that is left, so that a few crashes or lost calls in a row cannot use that up.
+func (r *Rules) lateWait(m Message) time.Duration {
+	return min(max((r.Retention-m.SinceSent)/4, time.Minute), r.longestLateWait())
 }
