@@ -396,6 +396,9 @@ func TestALookThatEndsEarlyIsRepeated(t *testing.T) {
 }
 
 func TestOldLettersAreReachedBehindMoreThanSQSWillShow(t *testing.T) {
+	if testing.Short() {
+		t.Skip("its 120,000 letters take a minute under the race detector")
+	}
 	simulate(t, standard, func(a *account) {
 		a.serve(a.queue, naming.RoleQueue, broker.Settings{Retention: quota.MaxRetention, DeadLetterQueue: a.dead, MaxReceiveCount: 1})
 		id := a.put(a.queue, wire.Message{Body: "old"})
