@@ -193,22 +193,36 @@ func TestCrashWaits(t *testing.T) {
 func TestAMessageAboutToExpireHasManyChancesToBeCopied(t *testing.T) {
 	for _, retention := range []time.Duration{day, 4 * day, 14 * day} {
 		rules := with(standard, func(r *Rules) { r.Retention, r.RetryFor, r.MaxReceiveCount = retention, retention/4, 108 })
-		m, chances := Message{ReceiveCount: 60, SinceSent: rules.AboutToExpire(), Roll: 1}, 0
-		for ; m.SinceSent < retention; m.ReceiveCount++ {
-			m.SinceSent += rules.CrashWait(m, 35*time.Second)
-			chances++
-		}
-		if chances < 15 {
-			t.Errorf("with a retention of %s it has %d chances", retention, chances)
+		noBackstop := with(rules, func(r *Rules) { r.MaxReceiveCount, r.Redelivery = 0, Backoff{day / 2, day / 2} })
+		for name, waitOf := range map[string]func(Message) time.Duration{
+			"crashes":                        func(m Message) time.Duration { return rules.CrashWait(m, 35*time.Second) },
+			"failed copies, and no backstop": func(m Message) time.Duration { return noBackstop.Decide(m, Failed, 0).Wait },
+		} {
+			m, chances := Message{ReceiveCount: 60, SinceSent: rules.AboutToExpire(), Roll: 1}, 0
+			for ; m.SinceSent < retention; m.ReceiveCount++ {
+				m.SinceSent += waitOf(m)
+				chances++
+			}
+			if chances < 15 {
+				t.Errorf("%s: with a retention of %s it has %d chances", name, retention, chances)
+			}
 		}
 	}
 }
 
 // Someone else's queue may keep a message for longer than its intent says.
-func TestWaitsDoNotVanishPastRetention(t *testing.T) {
+func TestWithNoBackstopAFailedCopyStillWaitsPastRetention(t *testing.T) {
 	rules := with(standard, func(r *Rules) { r.MaxReceiveCount = 0 })
 	if wait := rules.Decide(Message{ReceiveCount: 20, SinceSent: 2 * rules.Retention}, Failed, 0).Wait; wait != DefaultRedelivery.Initial {
 		t.Errorf("a copy that fails is tried again after %s", wait)
+	}
+}
+
+func TestASparedMessageWaitsOutAsMuchOfAnOutageAsItCan(t *testing.T) {
+	rules := with(standard, func(r *Rules) { r.Retention, r.RetryFor = day, day/4 })
+	d := rules.Decide(Message{ReceiveCount: 30, SinceSent: 22*time.Hour + 8*time.Minute}, Outage, 0)
+	if d.GiveUp != "" || d.Wait != 36*time.Minute {
+		t.Errorf("got %+v, want another try after a quarter of the margin", d)
 	}
 }
 

@@ -25,7 +25,11 @@ func (r *Rules) decision(m Message, giveUp Cause, ending Ending, asked time.Dura
 		return d
 	}
 	d.Wait = r.beforeExpiry(m, max(d.Wait, r.LeastWait(m), time.Second))
-	if giveUp != "" && r.MaxReceiveCount > 0 {
+	if giveUp == "" {
+		return d
+	}
+	d.Wait = r.leavingChances(m, d.Wait)
+	if r.MaxReceiveCount > 0 {
 		// If copies keep failing, only the backstop can save the message, and it must get there in time.
 		receivesLeft := max(r.MaxReceiveCount-m.ReceiveCount+1, 1)
 		d.Wait = min(d.Wait, max(r.Retention-m.SinceSent, 0)/2/time.Duration(receivesLeft))
@@ -57,7 +61,7 @@ func (r *Rules) CrashWait(m Message, needed time.Duration) time.Duration {
 		wait = r.Visibility
 	}
 	if r.ByTime() {
-		wait = r.beforeExpiry(m, max(wait, r.LeastWait(m))*3/2) * 2 / 3 // leaves room for the spread
+		wait = r.leavingChances(m, max(wait, r.LeastWait(m))*3/2) * 2 / 3 // leaves room for the spread
 	}
 	return spread(max(wait, needed), m.Roll)
 }
@@ -110,10 +114,11 @@ const lowBackstop = 100
 
 // beforeExpiry cuts a wait so that the message is delivered in each half of its expiry margin.
 func (r *Rules) beforeExpiry(m Message, wait time.Duration) time.Duration {
-	return min(wait, max(r.AboutToExpire()-m.SinceSent, r.lateWait(m)))
+	return min(wait, max(r.AboutToExpire()-m.SinceSent, r.longestLateWait()))
 }
 
-// lateWait shrinks with the time that is left, so that a few crashes or lost calls in a row cannot use that up.
-func (r *Rules) lateWait(m Message) time.Duration {
-	return min(max((r.Retention-m.SinceSent)/4, time.Minute), r.longestLateWait())
+// leavingChances is beforeExpiry for the wait after a crash or a failed copy. Near the end it shrinks
+// with the time that is left, so that a few of those in a row cannot let the message expire.
+func (r *Rules) leavingChances(m Message, wait time.Duration) time.Duration {
+	return min(r.beforeExpiry(m, wait), max(r.AboutToExpire()-m.SinceSent, (r.Retention-m.SinceSent)/4, time.Minute))
 }
