@@ -58,6 +58,16 @@ func TestSendersInAnotherAccountOrRegion(t *testing.T) {
 	wantEqual(t, "the stacks that Home waits for", len(*home.Dependencies()), 0)
 }
 
+func TestTheKeyAdmitsASenderInAnotherRegionThatHasNoPolicy(t *testing.T) {
+	app := constructstest.NewApp(t)
+	home, west := stackIn(app, "Home", ourAccount, "eu-west-1"), stackIn(app, "West", ourAccount, "us-west-2")
+	props := shop(t, intents.Medium, queues{{ID: "q"}})
+	props.EncryptionKey = awskms.NewKey(home, new("Key"), nil)
+	role := awsiam.NewRole(west, new("Api"), &awsiam.RoleProps{AssumedBy: awsiam.NewAccountRootPrincipal(), RoleName: new("api")})
+	mustVenture(t, home, props).Queue("q").GrantSend(onlyOverTLS(awsiam.NewArnPrincipal(role.RoleArn())))
+	synth(t, home).mentions("Key", "KeyPolicy", ourAccount+":role/api")
+}
+
 func TestARoleInAnotherAccountNeedsAName(t *testing.T) {
 	app := constructstest.NewApp(t)
 	home := stackIn(app, "Home", ourAccount, "eu-west-1")
@@ -104,7 +114,7 @@ func TestAnOperatorInAnotherAccountIsRefused(t *testing.T) {
 			home := stackIn(app, "Home", ourAccount, "eu-west-1")
 			mustVenture(t, home, shop(t, intents.Medium, queues{{ID: "a"}, {ID: "b"}})).GrantOperate(operatorIn(stackIn(app, "Theirs", theirAccount, "eu-west-1")))
 			failure := synthFailure(home)
-			wantParts(t, failure, "[Theirs/OnCall", "grant a role in account "+ourAccount)
+			wantParts(t, failure, "[Theirs/OnCall", "grant a role in a stack of account "+ourAccount)
 			wantEqual(t, "complaints", strings.Count(failure, "GrantOperate cannot"), 1)
 		})
 	}

@@ -79,7 +79,7 @@ func (q *VentureQueue) GrantOperate(to awsiam.IGrantable) awsiam.Grant {
 // refuseOperator fails the synth, since a mapping or a schedule has no policy that could admit another account.
 func (q *VentureQueue) refuseOperator(operator awscdk.IResource, to awsiam.IGrantable) awsiam.Grant {
 	problem := fmt.Sprintf("GrantOperate cannot serve an operator in another account, who could not pause a queue or read its logs; "+
-		"grant a role in account %s, and let this operator assume it", envOf(q.spec.stack).account)
+		"grant a role in a stack of account %s, and let this operator assume it", envOf(q.spec.stack).account)
 	if firstTime(operator, "VentureQueueOperatorElsewhere") {
 		failSynth(operator, problem)
 	}

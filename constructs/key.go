@@ -52,7 +52,9 @@ func allowOnKey(key awskms.IKey, to awsiam.IGrantable, actions []string) awsiam.
 			return allow(*key.KeyArn(), to, always(actions))
 		}
 		if isCreatedInAnotherRegion(key, to) {
-			return allow(*key.KeyArn(), to, always(actions))
+			if grant := allow(*key.KeyArn(), to, always(actions)); *grant.Success() { // else it was given by its ARN, and takes no statement
+				return grant
+			}
 		}
 	}
 	grant := key.Grant(to, *jsii.Strings(actions...)...)
