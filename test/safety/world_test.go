@@ -108,8 +108,9 @@ type world struct {
 
 	// These are guarded by sqs.mu.
 	succeeded, dead, gone map[int]bool
-	tries                 map[int]int // that got as far as their work
-	receives, toldAt      map[int]int // a job's receive count now, and when its hook was first told
+	diedLate              map[int]bool // about to expire, as behind an endless snooze
+	tries                 map[int]int  // that got as far as their work
+	receives, toldAt      map[int]int  // a job's receive count now, and when its hook was first told
 	allTries              int
 	harms                 []string
 	calls                 int // of a bulk handler
@@ -129,7 +130,7 @@ func (s scenario) play(t *testing.T) *world {
 	}
 	w := &world{
 		scenario: s, t: t, start: time.Now(), succeeded: map[int]bool{}, dead: map[int]bool{}, gone: map[int]bool{},
-		tries: map[int]int{}, receives: map[int]int{}, toldAt: map[int]int{},
+		diedLate: map[int]bool{}, tries: map[int]int{}, receives: map[int]int{}, toldAt: map[int]int{},
 	}
 	ctx, drained := context.WithTimeout(t.Context(), wiring.Retention(queue)+time.Hour)
 	defer drained()
@@ -151,7 +152,7 @@ func (s scenario) play(t *testing.T) *world {
 			w.harm("job %d %s, and is not dead", i, job.fault)
 		case job.fault == "" && w.toldAt[i] > 0:
 			w.harm("the hook was told of healthy job %d", i)
-		case s.hook && w.dead[i] && w.toldAt[i] == 0 && job.fault != snoozesForEver: // a safeguard does not wait for the hook
+		case s.hook && w.dead[i] && w.toldAt[i] == 0 && job.fault != snoozesForEver && !w.diedLate[i]: // a safeguard does not wait for the hook
 			w.harm("job %d is dead, and its hook was not told", i)
 		}
 	}
@@ -176,11 +177,12 @@ func (w *world) provision(queue intents.Queue) {
 	if w.hook {
 		w.consumer.OnDeadLetter = "hook"
 	}
+	rules := w.consumer.Rules()
 	b := broker.New(broker.Options{Observe: func(event broker.Event) {
 		i := indexOf(event.Message.Body)
 		switch {
 		case event.Queue != name:
-			w.dead[i] = true
+			w.dead[i], w.diedLate[i] = true, time.Since(w.start) >= rules.AboutToExpire()
 		case event.Kind == broker.Expired:
 			w.harm("job %d expired", i)
 			fallthrough
